@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.25)
+project(bellows VERSION 0.1.0 LANGUAGES CXX)
+
+option(BELLOWS_TESTS "Build the tests and benchmarks" ON)
+option(BELLOWS_WERROR "Treat compiler warnings as errors" OFF)
+
+include(cmake/compiler.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/targets.cmake)
+
+# One target a folder. scripts/check-layers holds each folder to the includes that its line here allows.
+bellows_folder(api PUBLIC fmt::fmt tl::expected Boost::json PRIVATE simdjson::simdjson cctz::cctz Boost::url)
+bellows_folder(model PUBLIC bellows_api)
+bellows_folder(policies PUBLIC bellows_model)
+bellows_folder(runtime PUBLIC bellows_model spdlog::spdlog prometheus-cpp::core
+               PRIVATE caf::core Boost::url OpenSSL::SSL yaml-cpp)
+bellows_folder(informers PUBLIC bellows_runtime PRIVATE caf::core)
+bellows_folder(actors PUBLIC bellows_informers bellows_policies PRIVATE caf::core)
+bellows_folder(cli PUBLIC bellows_actors PRIVATE CLI11::CLI11)
+
+if(EXISTS ${PROJECT_SOURCE_DIR}/cli/main.cpp)
+  target_compile_definitions(bellows_cli PRIVATE BELLOWS_VERSION="${PROJECT_VERSION}")
+  add_executable(bellows cli/main.cpp)
+  target_link_libraries(bellows PRIVATE bellows_cli)
+  install(TARGETS bellows)
+endif()
+
+if(BELLOWS_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

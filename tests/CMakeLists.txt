@@ -1,0 +1,26 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# Test code is compiled far more often than it is worth optimising.
+add_compile_options(-O0)
+
+bellows_folder(tests/support PUBLIC bellows_runtime GTest::gmock PRIVATE caf::core)
+
+# Every source below tests/<folder> goes into the executable <folder>_tests.
+function(bellows_tests folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${folder}_tests ${sources})
+  target_link_libraries(${folder}_tests PRIVATE bellows_${folder} ${ARGN} GTest::gmock_main)
+  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
+endfunction()
+
+bellows_tests(api)
+bellows_tests(model)
+bellows_tests(policies)
+bellows_tests(runtime bellows_tests_support caf::core OpenSSL::SSL)
+bellows_tests(informers bellows_tests_support)
+bellows_tests(actors bellows_tests_support)
+bellows_tests(cli bellows_tests_support)
