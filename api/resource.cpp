@@ -1,0 +1,55 @@
+#include "api/resource.hpp"
+
+#include <map>
+
+#include <boost/url/encode.hpp>
+#include <boost/url/rfc/unreserved_chars.hpp>
+
+namespace bellows {
+
+std::string Resource::api_version() const { return group.empty() ? version : group + "/" + version; }
+
+std::string Resource::qualified_name() const { return group.empty() ? plural : plural + "." + group; }
+
+std::string Resource::path(std::string_view ns, std::string_view name, std::string_view subresource) const {
+  std::string path = (group.empty() ? "/api/" : "/apis/") + api_version();
+  if (namespaced && !ns.empty()) {
+    path += "/namespaces/" + percent_encode(ns);
+  }
+  for (const std::string_view segment : {std::string_view(plural), name, subresource}) {
+    if (!segment.empty()) {
+      path += "/" + percent_encode(segment);
+    }
+  }
+  return path;
+}
+
+const Resource& resource_of(Kind kind) {
+  static const std::map<Kind, Resource> resources{
+      {Kind::Pod, {"", "v1", "pods", "Pod"}},
+      {Kind::Deployment, {"apps", "v1", "deployments", "Deployment"}},
+      {Kind::StatefulSet, {"apps", "v1", "statefulsets", "StatefulSet"}},
+      {Kind::HorizontalPodAutoscaler, {"autoscaling", "v2", "horizontalpodautoscalers", "HorizontalPodAutoscaler"}},
+      {Kind::PodAutoscaler, {"bellows.dev", "v1alpha1", "podautoscalers", "PodAutoscaler"}},
+  };
+  return resources.at(kind);
+}
+
+bool valid_path_segment(std::string_view name) {
+  return !name.empty() && name != "." && name != ".." && name.find_first_of("/%") == std::string_view::npos;
+}
+
+std::string percent_encode(std::string_view text) { return boost::urls::encode(text, boost::urls::unreserved_chars); }
+
+std::string with_query(std::string target,
+                       std::initializer_list<std::pair<std::string_view, std::string_view>> parameters) {
+  for (const auto& [name, value] : parameters) {
+    if (!value.empty()) {
+      target += target.find('?') == std::string::npos ? '?' : '&';
+      target.append(name).append("=").append(percent_encode(value));
+    }
+  }
+  return target;
+}
+
+}  // namespace bellows

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace bellows {
+
+// The kinds that Bellows caches.
+enum class Kind : std::uint8_t {
+  Pod,
+  Deployment,
+  StatefulSet,
+  HorizontalPodAutoscaler,
+  PodAutoscaler,
+};
+
+// Where the API server keeps the objects of one kind.
+struct Resource {
+  std::string group;  // Empty for the core group.
+  std::string version;
+  std::string plural;
+  std::string kind;
+  bool namespaced = true;
+
+  // "v1", or "apps/v1".
+  [[nodiscard]] std::string api_version() const;
+  // "pods", or "deployments.apps", as RBAC errors spell it.
+  [[nodiscard]] std::string qualified_name() const;
+  // The collection, in all namespaces if `ns` is empty; one object; or a subresource of it. Names are percent-encoded.
+  [[nodiscard]] std::string path(std::string_view ns = {}, std::string_view name = {},
+                                 std::string_view subresource = {}) const;
+
+  bool operator==(const Resource&) const = default;
+};
+
+[[nodiscard]] const Resource& resource_of(Kind kind);
+
+// Whether the text can be one segment of an API path. Check any name that an object supplies: the server decodes a
+// path before it routes it, so encoding alone does not keep "../secrets" in its place.
+[[nodiscard]] bool valid_path_segment(std::string_view name);
+
+[[nodiscard]] std::string percent_encode(std::string_view text);
+
+// The target with these query parameters added, percent-encoded. Those with an empty value are left out.
+[[nodiscard]] std::string with_query(std::string target,
+                                     std::initializer_list<std::pair<std::string_view, std::string_view>> parameters);
+
+}  // namespace bellows

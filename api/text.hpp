@@ -1,0 +1,27 @@
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+
+namespace bellows {
+
+// Removes the leading decimal digits from `text`, and returns them.
+[[nodiscard]] inline std::string_view take_digits(std::string_view& text) {
+  const auto* end = std::ranges::find_if(text, [](char each) { return each < '0' || each > '9'; });
+  const std::string_view digits(text.begin(), end);
+  text.remove_prefix(digits.size());
+  return digits;
+}
+
+[[nodiscard]] inline std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view space = " \t\r\n";
+  text.remove_prefix(std::min(text.find_first_not_of(space), text.size()));
+  return text.substr(0, text.find_last_not_of(space) + 1);
+}
+
+// Somebody else's bytes made safe for one line of a log, a status or a JSON string: valid UTF-8 of at most
+// `max_bytes`, with each control character and each invalid byte replaced.
+[[nodiscard]] std::string printable(std::string_view text, std::size_t max_bytes = 2048);
+
+}  // namespace bellows
