@@ -1,0 +1,56 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "api/object.hpp"
+
+namespace bellows {
+
+// How far the cache of one kind can be trusted.
+enum class CacheState : std::uint8_t {
+  Syncing,    // Not yet listed.
+  Live,       // Listed, and its watch is open.
+  Stale,      // Listed once, but the watch is lost: changes may be missing.
+  Absent,     // The server has no such resource, so there are no objects.
+  Forbidden,  // RBAC refuses the list or the watch. What is cached, if anything, is stale.
+};
+
+[[nodiscard]] constexpr std::string_view to_string(CacheState state) {
+  switch (state) {
+    case CacheState::Syncing:
+      return "syncing";
+    case CacheState::Live:
+      return "live";
+    case CacheState::Stale:
+      return "stale";
+    case CacheState::Absent:
+      return "absent";
+    case CacheState::Forbidden:
+      return "forbidden";
+  }
+  return {};
+}
+
+// Whether the cache shows the cluster as it is now. Nothing shrinks on a cache that does not.
+[[nodiscard]] constexpr bool up_to_date(CacheState state) {
+  return state == CacheState::Live || state == CacheState::Absent;
+}
+
+// An addition has no `before`, and a deletion no `after`. With both, they have one UID: an object that was replaced
+// under its name comes as a deletion, then an addition.
+struct Change {
+  ObjectPtr before;  // Exactly the pointer that this subscriber was last given.
+  ObjectPtr after;
+};
+
+// What has changed in one kind since the subscriber's previous batch. It may hold only a change of state.
+struct Changes {
+  Kind kind{};
+  CacheState state = CacheState::Syncing;
+  // Whether the subscriber has now been given a complete set of objects, however old. Once true, it stays true.
+  bool synced = false;
+  std::vector<Change> items;
+};
+
+}  // namespace bellows
