@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+
+#include "api/result.hpp"
+#include "api/time.hpp"
+#include "runtime/config/cluster_config.hpp"
+#include "runtime/net/transport.hpp"
+
+namespace bellows {
+
+struct TransportOptions {
+  std::string user_agent = "bellows";
+
+  // These two apply within the request's own timeout.
+  Duration connect_timeout = 30s;
+  Duration handshake_timeout = 10s;
+
+  Duration idle_timeout = 30s;
+  std::size_t max_idle_connections = 64;
+
+  // The body of an open stream has no limit.
+  std::size_t max_body_bytes = std::size_t{256} << 20;
+
+  // How long the copy of a token or certificate file is used before the file is read again.
+  Duration file_lifetime = 50s;
+  Duration exec_timeout = 30s;
+};
+
+// Makes transports to one cluster. They share one credential, so a plugin runs once for all of them, and nothing else.
+class Connector {
+ public:
+  // Reads and checks the certificates and the token, but does not touch the network or run a plugin.
+  [[nodiscard]] static Result<Connector> make(const ClusterConfig& config, const TransportOptions& options);
+
+  // A transport with a thread and connections of its own, which may outlive the Connector. Destroying it fails the
+  // calls in progress, and joins the thread.
+  [[nodiscard]] std::shared_ptr<Transport> transport() const;
+
+  struct Shared;
+
+ private:
+  explicit Connector(std::shared_ptr<const Shared> shared) : shared_(std::move(shared)) {}
+
+  std::shared_ptr<const Shared> shared_;
+};
+
+}  // namespace bellows
