@@ -1,0 +1,96 @@
+{{/*
+Each controller has two templates, named after it: the rules for what it reads, and for what it writes.
+A dry run gets only the first.
+*/}}
+{{- define "bellows.rules" -}}
+{{- range .Values.controllers }}
+{{- include (printf "bellows.reads.%s" .) $ }}
+{{- if not $.Values.dryRun }}
+{{- include (printf "bellows.writes.%s" .) $ }}
+{{- end }}
+{{- end }}
+{{- if not .Values.dryRun }}
+- apiGroups: [""]
+  resources: [events]
+  verbs: [create, patch]
+{{- end }}
+{{- end }}
+
+{{- define "bellows.reads.hpa" }}
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [list, watch]
+- apiGroups: [apps]
+  resources: [deployments, statefulsets]
+  verbs: [list, watch]
+{{- /* In every mode: a PodAutoscaler stands back from an HPA that has the same target. */}}
+- apiGroups: [autoscaling]
+  resources: [horizontalpodautoscalers]
+  verbs: [list, watch]
+- apiGroups: [bellows.dev]
+  resources: [podautoscalers]
+  verbs: [list, watch]
+- apiGroups: ["*"]
+  resources: ["*/scale"]
+  verbs: [get]
+- apiGroups: [metrics.k8s.io]
+  resources: [pods]
+  verbs: [list]
+- apiGroups: [custom.metrics.k8s.io, external.metrics.k8s.io]
+  resources: ["*"]
+  verbs: [get, list]
+{{- end }}
+
+{{- define "bellows.writes.hpa" }}
+- apiGroups: ["*"]
+  resources: ["*/scale"]
+  verbs: [update]
+- apiGroups: [bellows.dev]
+  resources: [podautoscalers/status]
+  verbs: [patch]
+{{- if eq (include "bellows.nativeHpa" .) "manage" }}
+- apiGroups: [autoscaling]
+  resources: [horizontalpodautoscalers/status]
+  verbs: [patch]
+{{- end }}
+{{- end }}
+
+{{- define "bellows.leaseRules" }}
+{{- /* RBAC cannot hold `create` to a name. */}}
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [create]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [{{ include "bellows.fullname" . | quote }}]
+  verbs: [get, update]
+{{- end }}
+
+{{/* A role with `rules`, bound to the ServiceAccount: in `namespace`, or cluster-wide without one. */}}
+{{- define "bellows.grant" }}
+{{- $kind := ternary "ClusterRole" "Role" (empty .namespace) }}
+{{- $metadata := dict "name" .name "labels" (include "bellows.labels" .root | fromYaml) }}
+{{- with .namespace }}
+{{- $_ := set $metadata "namespace" . }}
+{{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}
+metadata:
+  {{- toYaml $metadata | nindent 2 }}
+rules:
+  {{- trim .rules | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+metadata:
+  {{- toYaml $metadata | nindent 2 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ $kind }}
+  name: {{ .name | quote }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ include "bellows.serviceAccountName" .root | quote }}
+    namespace: {{ .root.Release.Namespace | quote }}
+{{- end }}

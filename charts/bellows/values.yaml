@@ -1,0 +1,101 @@
+# The controllers to run. Bellows is granted only the rights that these need.
+controllers: [hpa]
+
+# What to do with autoscaling/v2 HorizontalPodAutoscalers. PodAutoscalers are scaled in every mode.
+#   shadow  Explain them and write nothing; the built-in controller keeps scaling them.
+#   manage  Scale them. Switch the built-in controller off first.
+#   off     Do not evaluate them.
+nativeHpa: shadow
+
+# Decide and explain, but write nothing and take no Lease. Bellows is then granted no right to write.
+dryRun: false
+
+# The namespaces to serve, each of which must exist and gets a Role. Empty means all, with a ClusterRole.
+watchNamespaces: []
+
+# One of debug, info, warn and error.
+logLevel: info
+
+# text or json.
+logFormat: text
+
+# More flags for `bellows run`, such as --horizontal-pod-autoscaler-tolerance=0.05.
+extraArgs: []
+
+# More environment variables, as in a container's `env`.
+extraEnv: []
+
+# One replica leads; the others keep warm caches and take over when it goes.
+replicaCount: 2
+
+image:
+  # The image's name, with your registry in front.
+  repository: bellows
+  # Empty means the chart's appVersion.
+  tag: ""
+  # When the kubelet pulls the image.
+  pullPolicy: IfNotPresent
+
+# Secrets for pulling the image, as in a pod's `imagePullSecrets`.
+imagePullSecrets: []
+
+# Replaces the chart's name in labels and in the names of objects.
+nameOverride: ""
+
+# Replaces the whole name of the Deployment, the ServiceAccount and the Lease.
+fullnameOverride: ""
+
+# The pod's port for /healthz, /readyz and /metrics. The other admin routes stay on the pod's loopback.
+probePort: 8081
+
+# Refuse to install or upgrade over CRDs older than the chart's. The check needs the right to get CRDs.
+checkCrds: true
+
+serviceAccount:
+  # Whether to create the ServiceAccount.
+  create: true
+  # Empty means the release's full name. Required when `create` is false.
+  name: ""
+  # Annotations for the ServiceAccount.
+  annotations: {}
+
+rbac:
+  # Whether to create the roles and their bindings.
+  create: true
+
+# The container's requests and limits. Memory grows with the number of pods watched, so no limit is set.
+resources:
+  requests:
+    cpu: 50m
+    memory: 64Mi
+
+# The pod's security context. With `securityContext`, it meets the restricted Pod Security Standard.
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile:
+    type: RuntimeDefault
+
+# The container's security context.
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+
+# More annotations for the pods.
+podAnnotations: {}
+
+# More labels for the pods.
+podLabels: {}
+
+# Labels that a node must have to run Bellows.
+nodeSelector:
+  kubernetes.io/os: linux
+
+# The pods' tolerations.
+tolerations: []
+
+# The pods' affinity.
+affinity: {}
