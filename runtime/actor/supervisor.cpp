@@ -1,0 +1,80 @@
+#include "runtime/actor/supervisor.hpp"
+
+#include <condition_variable>
+#include <mutex>
+
+#include "runtime/actor/cell.hpp"
+
+namespace bellows {
+namespace {
+
+class LiveCells {
+ public:
+  void add(int change) {
+    const std::scoped_lock lock(mutex_);
+    count_ += change;
+    changed_.notify_all();
+  }
+
+  void wait_for_none() {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [this] { return count_ == 0; });
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  int count_ = 0;
+};
+
+}  // namespace
+
+struct Supervisor::State {
+  const Clock& clock;
+  Random random;
+  std::vector<std::shared_ptr<Probe>> probes;
+  std::vector<std::shared_ptr<Port>> ports;
+  std::shared_ptr<LiveCells> live = std::make_shared<LiveCells>();
+};
+
+Supervisor::Supervisor(Scheduler& scheduler, const Clock& clock, std::uint64_t seed)
+    : scheduler_(scheduler), state_(new State{.clock = clock, .random = Random(seed)}) {}
+
+Supervisor::~Supervisor() {
+  for (const std::shared_ptr<Port>& port : state_->ports) {
+    port->exit();
+  }
+  while (scheduler_.mode() == Scheduler::Mode::Manual && scheduler_.step(state_->random)) {
+  }
+  state_->live->wait_for_none();
+}
+
+std::vector<ActorReport> Supervisor::reports() const {
+  std::vector<ActorReport> reports;
+  reports.reserve(state_->probes.size());
+  for (const std::shared_ptr<Probe>& probe : state_->probes) {
+    reports.push_back(probe->report());
+  }
+  return reports;
+}
+
+std::shared_ptr<Cell> Supervisor::make_cell(const ActorSpec& spec) {
+  state_->live->add(1);
+  std::shared_ptr<Cell> cell(new Cell(spec.name, state_->clock, state_->random.next()),
+                             [live = state_->live](const Cell* ended) {
+                               delete ended;
+                               live->add(-1);
+                             });
+  state_->probes.push_back(cell->probe());
+  return cell;
+}
+
+void Supervisor::start(const ActorSpec& spec, const std::shared_ptr<Port>& port) {
+  state_->ports.push_back(port);
+  port->deliver(Incarnation::Any, signal::Start{});
+  for (const std::shared_ptr<Port>& need : spec.needs) {
+    need->deliver(Incarnation::Any, signal::AddDependent{port});
+  }
+}
+
+}  // namespace bellows

@@ -1,0 +1,86 @@
+#include "runtime/log.hpp"
+
+#include <array>
+#include <mutex>
+
+#include <boost/json/serialize.hpp>
+#include <spdlog/logger.h>
+#include <spdlog/sinks/base_sink.h>
+#include <spdlog/sinks/stdout_sinks.h>
+
+#include "api/text.hpp"
+
+namespace bellows::log {
+namespace {
+
+constexpr std::size_t max_message_bytes = 8192;
+
+spdlog::level::level_enum convert(Level level) {
+  constexpr std::array levels{spdlog::level::debug, spdlog::level::info, spdlog::level::warn, spdlog::level::err};
+  return levels.at(static_cast<std::size_t>(level));
+}
+
+class FunctionSink final : public spdlog::sinks::base_sink<std::mutex> {
+ public:
+  explicit FunctionSink(std::function<void(std::string_view)> write) : write_(std::move(write)) {}
+
+ private:
+  void sink_it_(const spdlog::details::log_msg& message) override {
+    spdlog::memory_buf_t line;
+    formatter_->format(message, line);
+    write_({line.data(), line.size()});
+  }
+  void flush_() override {}
+
+  std::function<void(std::string_view)> write_;
+};
+
+struct Output {
+  spdlog::logger logger{"bellows", std::make_shared<spdlog::sinks::stderr_sink_mt>()};
+  Format format = Format::Text;
+
+  Output() { apply_format(); }
+
+  void apply_format() {
+    logger.set_pattern(format == Format::Json ? R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l","message":%v})"
+                                              : "%Y-%m-%dT%H:%M:%S.%eZ %l %v",
+                       spdlog::pattern_time_type::utc);
+  }
+};
+
+Output& output() {
+  static Output instance;
+  return instance;
+}
+
+}  // namespace
+
+void configure(Level level, Format format) {
+  output().logger.set_level(convert(level));
+  output().format = format;
+  output().apply_format();
+}
+
+void redirect(std::function<void(std::string_view)> sink) {
+  if (sink) {
+    output().logger.sinks() = {std::make_shared<FunctionSink>(std::move(sink))};
+  } else {
+    output().logger.sinks() = {std::make_shared<spdlog::sinks::stderr_sink_mt>()};
+  }
+  output().apply_format();
+}
+
+bool enabled(Level level) { return output().logger.should_log(convert(level)); }
+
+void write(Level level, fmt::string_view format, fmt::format_args arguments) {
+  if (!enabled(level)) {
+    return;
+  }
+  std::string message = printable(fmt::vformat(format, arguments), max_message_bytes);
+  if (output().format == Format::Json) {
+    message = boost::json::serialize(boost::json::string_view(message));
+  }
+  output().logger.log(convert(level), spdlog::string_view_t(message));
+}
+
+}  // namespace bellows::log
