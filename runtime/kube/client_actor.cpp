@@ -1,0 +1,239 @@
+#include "runtime/kube/client_actor.hpp"
+
+#include "runtime/log.hpp"
+
+namespace bellows {
+namespace {
+
+using enum ApiError::Kind;
+
+constexpr int max_tries = 10;
+// Callers have back-offs of their own for a server that stays away, and should hear of it soon.
+constexpr int max_tries_without_answer = 3;
+constexpr std::size_t max_warnings_remembered = 256;
+
+// HTTP/1.1 needs a connection for each request in flight.
+constexpr std::size_t connections_of(Lane lane) {
+  switch (lane) {
+    case Lane::CustomMetrics:
+    case Lane::ExternalMetrics:
+      return 64;
+    case Lane::Scale:
+    case Lane::Objects:
+    case Lane::ResourceMetrics:
+      return 16;
+    case Lane::Status:
+      return 8;
+    case Lane::Events:
+      break;
+  }
+  return 2;
+}
+
+Lane lane_of(Write::Urgency urgency) {
+  switch (urgency) {
+    case Write::Urgency::Scale:
+      return Lane::Scale;
+    case Write::Urgency::Status:
+      return Lane::Status;
+    case Write::Urgency::Event:
+      break;
+  }
+  return Lane::Events;
+}
+
+Method method_of(Write::Verb verb) {
+  switch (verb) {
+    case Write::Verb::Create:
+      return Method::Post;
+    case Write::Verb::Replace:
+      return Method::Put;
+    case Write::Verb::MergePatch:
+      return Method::Patch;
+    case Write::Verb::Delete:
+      break;
+  }
+  return Method::Delete;
+}
+
+bool outcome_known(const HttpResult& result) {
+  return result ? result->status < 500 : result.error().kind != TransportError::Kind::Interrupted;
+}
+
+}  // namespace
+
+ClientActor::ClientActor(Context& context, const Address& /*self*/, std::shared_ptr<Transport> transport,
+                         std::shared_ptr<LeaseGate> gate, const ClientSettings& settings)
+    : context_(context),
+      transport_(std::move(transport)),
+      gate_(std::move(gate)),
+      dry_run_(settings.dry_run),
+      bucket_(std::chrono::duration_cast<Duration>(1.0s / settings.qps), settings.burst) {}
+
+void ClientActor::on(Get get) {
+  queue(get.lane).waiting.push_back({.request = {.target = std::move(get.target), .timeout = get.timeout},
+                                     .lane = get.lane,
+                                     .reply = std::move(get.reply)});
+  pump();
+}
+
+void ClientActor::on(Mutate mutate) {
+  Write& write = mutate.write;
+  const Lane lane = lane_of(write.urgency);
+  HttpRequest request{
+      .method = method_of(write.verb),
+      .target =
+          with_query(std::move(write.path), {{"fieldManager", write.verb == Write::Verb::Delete ? "" : "bellows"}}),
+      .content_type = write.verb == Write::Verb::MergePatch ? "application/merge-patch+json" : "application/json",
+      .body = std::move(write.body),
+      .may_send = [gate = gate_, term = mutate.term] { return gate->time_left(term).has_value(); }};
+  queue(lane).waiting.push_back({.request = std::move(request),
+                                 .lane = lane,
+                                 .term = mutate.term,
+                                 .repeatable = write.guarded,
+                                 .reply = std::move(mutate.reply)});
+  pump();
+}
+
+// Scale writes go first. The other lanes take turns, so that none can starve another of the rate limit.
+std::optional<Lane> ClientActor::next_lane() {
+  const auto ready = [this](Lane lane) {
+    return !queue(lane).waiting.empty() && queue(lane).in_flight < connections_of(lane);
+  };
+  if (ready(Lane::Scale)) {
+    return Lane::Scale;
+  }
+  for (std::size_t step = 1; step <= lanes; ++step) {
+    if (const auto lane = static_cast<Lane>((last_served_ + step) % lanes); ready(lane)) {
+      return lane;
+    }
+  }
+  return std::nullopt;
+}
+
+void ClientActor::pump() {
+  while (const std::optional<Lane> lane = next_lane()) {
+    std::deque<Call>& waiting = queue(*lane).waiting;
+    const Result<Duration, ApiError> timeout = time_for(waiting.front());
+    if (timeout && !bucket_.take(context_.clock().boot())) {
+      next_token_ = context_.at(bucket_.ready_at(), [this] { pump(); });
+      return;
+    }
+    Call call = std::move(waiting.front());
+    waiting.pop_front();
+    if (!timeout) {
+      call.reply(failure(timeout.error()));
+      continue;
+    }
+    if (*lane != Lane::Scale) {
+      last_served_ = static_cast<std::size_t>(*lane);
+    }
+    send(std::move(call), *timeout);
+  }
+}
+
+// A write's deadline never lies beyond its term, which leaves the rest of the lease for a straggler to die in.
+Result<Duration, ApiError> ClientActor::time_for(const Call& call) const {
+  Duration timeout = call.deadline ? *call.deadline - context_.clock().boot() : call.request.timeout;
+  if (call.term) {
+    const std::optional<Duration> left = gate_->time_left(*call.term);
+    if (dry_run_ || !left || *left < 1ms) {
+      return failure(ApiError{NotLeading, 0, dry_run_ ? "this is a dry run" : "this process does not hold the lease"});
+    }
+    timeout = std::min(timeout, *left);
+  }
+  if (timeout < 1ms) {
+    return failure(ApiError{Interrupted, 0, "the request ran out of time while it waited for another try"});
+  }
+  return std::chrono::floor<std::chrono::milliseconds>(timeout);
+}
+
+void ClientActor::send(Call call, Duration timeout) {
+  call.deadline = call.deadline.value_or(context_.clock().boot() + call.request.timeout);
+  ++call.tries;
+  ++queue(call.lane).in_flight;
+
+  HttpRequest request = call.request;
+  request.timeout = timeout;
+  request.target = with_query(std::move(request.target), {{"timeout", format_duration(timeout)}});
+  const std::shared_ptr<LeaseGate> gate = call.term ? gate_ : nullptr;
+  if (gate) {
+    gate->write_began();
+  }
+  const Reply<HttpResult> answered = context_.bind<HttpResult>(
+      [this, sent = std::move(call)](HttpResult result) mutable { finish(std::move(sent), std::move(result)); });
+  transport_->send(std::move(request), [gate, answered](HttpResult result) {
+    if (gate) {
+      gate->write_ended(outcome_known(result));
+    }
+    answered(std::move(result));
+  });
+}
+
+void ClientActor::finish(Call call, HttpResult result) {
+  --queue(call.lane).in_flight;
+  std::optional<Duration> retry_after;
+  if (result) {
+    report_warnings(*result);
+    retry_after = result->retry_after;
+  }
+  ApiResult answer = to_api_result(std::move(result));
+  report_reachability(answer);
+
+  const std::optional<Duration> delay = answer ? std::nullopt : retry_delay(call, answer.error(), retry_after);
+  if (delay && *delay < *call.deadline - context_.clock().boot()) {
+    const std::uint64_t id = ++retries_made_;
+    retries_[id] = context_.after(*delay, [this, id, again = std::move(call)]() mutable {
+      retries_.erase(id);
+      queue(again.lane).waiting.push_front(std::move(again));
+      pump();
+    });
+  } else {
+    call.reply(std::move(answer));
+  }
+  pump();
+}
+
+std::optional<Duration> ClientActor::retry_delay(Call& call, const ApiError& error,
+                                                 std::optional<Duration> retry_after) {
+  if (call.tries >= (error.code == 0 ? max_tries_without_answer : max_tries)) {
+    return std::nullopt;
+  }
+  switch (error.kind) {
+    case TooManyRequests:
+      return retry_after.value_or(1s);
+    case Server:
+      return call.repeatable ? retry_after : std::nullopt;
+    case Unreachable:
+      return call.backoff.next();
+    case Interrupted:
+      // Whoever decided a write must read the object and decide again.
+      return call.term ? std::nullopt : std::optional(call.backoff.next());
+    default:
+      return std::nullopt;
+  }
+}
+
+void ClientActor::report_warnings(const HttpResponse& response) {
+  for (const std::string& warning : response.warnings) {
+    if (warnings_seen_.size() < max_warnings_remembered && warnings_seen_.insert(warning).second) {
+      log::warn("the API server warns: {}", warning);
+    }
+  }
+}
+
+// These two failures hit every caller alike, so they are logged here, once, and not by each.
+void ClientActor::report_reachability(const ApiResult& result) {
+  const bool shut_out = !result && (result.error().kind == Unreachable || result.error().kind == Unauthorized);
+  if (shut_out && outage_ != result.error().kind) {
+    outage_ = result.error().kind;
+    log::error("{}, and keeps trying: {}",
+               outage_ == Unreachable ? "Bellows cannot reach the API server" : "Bellows has its credentials refused",
+               result.error().message);
+  } else if (!shut_out && outage_ && (result || result.error().code != 0)) {
+    outage_.reset();
+    log::info("the API server answers again");
+  }
+}
+
+}  // namespace bellows
