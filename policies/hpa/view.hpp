@@ -1,0 +1,74 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "api/autoscaler.hpp"
+#include "api/workload.hpp"
+#include "model/changes.hpp"
+#include "model/pod_index.hpp"
+#include "policies/hpa/claims.hpp"
+
+namespace bellows::hpa {
+
+// What the HPA controller knows of the cluster: pods, built-in workloads and both kinds of autoscaler.
+class View {
+ public:
+  void apply(const Changes& changes);
+  // Registers the pods that the autoscaler selects, until it is deleted. Call it whenever its scale has been read: it
+  // does nothing if the evaluation would end before the selector.
+  void claim(const Autoscaler& autoscaler, const Scale& scale);
+
+  // Whether all five kinds have been listed, and whether all five are up to date.
+  [[nodiscard]] bool synced() const;
+  [[nodiscard]] bool live() const;
+
+  // Null when there is none.
+  [[nodiscard]] AutoscalerPtr autoscaler(Kind kind, const ObjectKey& key) const;
+  [[nodiscard]] std::vector<AutoscalerPtr> autoscalers() const;
+
+  // The kind under which the target is cached, if it is one of the built-in workloads.
+  [[nodiscard]] static std::optional<Kind> cached_kind(const ObjectReference& target);
+  // Null when there is none.
+  [[nodiscard]] WorkloadPtr workload(Kind kind, const ObjectKey& key) const;
+
+  [[nodiscard]] const PodIndex& pods() const { return pods_; }
+  [[nodiscard]] std::size_t pod_count(const std::string& ns) const { return pods_.count(ns); }
+
+  // The HPA that a PodAutoscaler leaves its target to. Null if there is none, and for an HPA.
+  [[nodiscard]] const AutoscalerName* yields_to(const Autoscaler& autoscaler) const;
+  // Another autoscaler that has the same target, or has claimed one of these pods. Null if there is none.
+  [[nodiscard]] const AutoscalerName* rival(const Autoscaler& autoscaler, const std::vector<const Pod*>& pods) const;
+
+ private:
+  struct Cache {
+    CacheState state = CacheState::Syncing;
+    bool synced = false;
+  };
+  using TargetKey = std::tuple<std::string, std::string, std::string>;  // Name, kind and group.
+  struct Namespace {
+    std::map<AutoscalerName, AutoscalerPtr> autoscalers;
+    std::map<TargetKey, std::set<AutoscalerName>> by_target;
+    Claims claims;
+  };
+
+  [[nodiscard]] static TargetKey target_key(const Autoscaler& autoscaler);
+  [[nodiscard]] const std::set<AutoscalerName>& sharing_target(const Autoscaler& autoscaler) const;
+  void apply_autoscaler(const Change& change);
+  void apply_workload(const Change& change);
+
+  std::map<Kind, Cache> caches_{{Kind::Pod, {}},
+                                {Kind::Deployment, {}},
+                                {Kind::StatefulSet, {}},
+                                {Kind::HorizontalPodAutoscaler, {}},
+                                {Kind::PodAutoscaler, {}}};
+  PodIndex pods_;
+  std::map<std::pair<Kind, ObjectKey>, WorkloadPtr> workloads_;
+  std::map<std::string, Namespace> namespaces_;
+};
+
+}  // namespace bellows::hpa
