@@ -1,0 +1,18 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "runtime/net/transport.hpp"
+
+namespace prometheus {
+class Registry;
+}
+
+namespace bellows {
+
+// The same transport, with its requests counted in rest_client_requests_total. The registry must outlive it.
+[[nodiscard]] std::shared_ptr<Transport> metered(std::shared_ptr<Transport> transport, std::string host,
+                                                 prometheus::Registry& registry);
+
+}  // namespace bellows
