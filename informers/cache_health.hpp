@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "model/changes.hpp"
+#include "runtime/kube/api_error.hpp"
+
+namespace bellows {
+
+enum class ReadVerb : std::uint8_t { List, Watch };
+
+// How far the cache of one namespace can be trusted, and why. It logs each change of cause, and no retry.
+class CacheHealth {
+ public:
+  CacheHealth(Kind kind, const std::string& ns);
+
+  void heard(Instant now) { last_contact_ = now; }
+  void listed();
+  void live();
+  void absent();
+  void failed(ReadVerb verb, const ApiError& error);
+
+  [[nodiscard]] CacheState state() const { return state_; }
+  // A first list counts once its watch has opened or failed, so no first decision meets a cache about to go live.
+  [[nodiscard]] bool synced() const { return synced_; }
+  // Whether changes may have been missed since subscribers were given a complete set.
+  [[nodiscard]] bool behind() const {
+    return synced_ && (state_ == CacheState::Stale || state_ == CacheState::Forbidden);
+  }
+  [[nodiscard]] std::optional<Instant> last_contact() const { return last_contact_; }
+  [[nodiscard]] const std::string& problem() const { return problem_; }
+
+ private:
+  using Cause = std::pair<ReadVerb, ApiError::Kind>;
+
+  std::string subject_;
+  CacheState state_ = CacheState::Syncing;
+  bool listed_ = false;
+  bool synced_ = false;
+  std::optional<Instant> last_contact_;
+  std::string problem_;
+  std::optional<Cause> logged_;
+};
+
+}  // namespace bellows

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <list>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "informers/informer.hpp"
+#include "informers/list_watch.hpp"
+#include "informers/subscription.hpp"
+#include "runtime/cache_status.hpp"
+
+namespace bellows {
+
+struct InformerConfig {
+  Kind kind;
+  std::vector<std::string> namespaces;   // Empty for all.
+  ApiClient::Address client;             // For lists.
+  std::shared_ptr<Transport> transport;  // For watches, which are exempt from the rate limit.
+  std::shared_ptr<CacheStatus> status;
+};
+
+// Caches one kind, and tells its subscribers what changes. With several namespaces, the cache is only as good as the
+// worst of them.
+class InformerActor final : public Informer {
+ public:
+  InformerActor(Context& context, const Address& self, const InformerConfig& config);
+
+  void on(Subscribe subscribe) override;
+  void on(Acknowledge acknowledge) override;
+
+ private:
+  void observe(const Change& change);
+  [[nodiscard]] CacheReport report() const;
+  void publish();
+
+  Kind kind_;
+  std::shared_ptr<CacheStatus> status_;
+  CacheState published_state_ = CacheState::Syncing;
+  WireReader reader_;
+  Store store_;
+  std::map<std::string, Subscription> subscriptions_;
+  std::list<ListWatch> sources_;
+};
+
+}  // namespace bellows

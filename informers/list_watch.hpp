@@ -1,0 +1,92 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "informers/cache_health.hpp"
+#include "informers/store.hpp"
+#include "informers/watch_framer.hpp"
+#include "informers/wire_reader.hpp"
+#include "runtime/backoff.hpp"
+#include "runtime/kube/api.hpp"
+
+namespace bellows {
+
+// Keeps one namespace of a Store, or all of it, in step with the server: it lists, watches, and never gives up.
+class ListWatch {
+ public:
+  // What the namespaces of one informer have in common.
+  struct Surroundings {
+    Kind kind;
+    Context& context;
+    Api api;
+    std::shared_ptr<Transport> transport;
+    WireReader& reader;
+    Store& store;
+    // Called after each step that may have changed the store or the health, never in the middle of one.
+    std::function<void()> stepped;
+  };
+
+  // Starts at once. An empty `ns` stands for all namespaces.
+  ListWatch(Surroundings surroundings, std::string ns);
+  ListWatch(const ListWatch&) = delete;
+  ListWatch& operator=(const ListWatch&) = delete;
+
+  [[nodiscard]] const CacheHealth& health() const { return health_; }
+
+ private:
+  struct Listing {
+    std::vector<ObjectPtr> objects;  // The pages so far, which nobody sees before the last has come.
+  };
+
+  struct Watching {
+    std::string resource_version;  // Of the last event applied.
+    std::unique_ptr<Stream> stream;
+    std::optional<Instant> opened_at;
+    std::optional<Instant> data_at;
+    bool had_event = false;
+    WatchFramer framer;
+    Timer patience;  // For the stream to open, then for its next bytes.
+    Timer catch_up;  // Pending while the events that were missed may still be coming.
+  };
+
+  struct Waiting {
+    Timer retry;
+  };
+
+  void list();
+  void request_page(const std::string& continue_token);
+  void on_page(const ApiResult& body);
+  void on_list_failure(const ApiError& error);
+
+  void watch(std::string resource_version);
+  void on_stream(const StreamOpened& opened);
+  void on_stream(const StreamData& data);
+  void on_stream(const StreamRefused& refused);
+  void on_stream(const StreamEnded& ended);
+  [[nodiscard]] Result<void, ApiError> apply_events();
+  void await_opening();
+  void await_bytes();
+  void await_replay(Instant give_up_at);
+
+  void relist_later();
+  void resume_later();
+  [[nodiscard]] Duration next_wait();
+  [[nodiscard]] Timer after(Duration delay, std::function<void()> step);
+  [[nodiscard]] Instant now() const { return around_.context.clock().boot(); }
+  [[nodiscard]] Watching& watching() { return std::get<Watching>(state_); }
+
+  Surroundings around_;
+  std::string ns_;
+  CacheHealth health_;
+  std::variant<Listing, Watching, Waiting> state_;
+  std::uint64_t watches_made_ = 0;  // Tells the present stream's events from those of one already closed.
+  int silent_streams_ = 0;          // In a row.
+  Backoff backoff_{800ms, 30s};
+  Instant backed_off_until_{};
+};
+
+}  // namespace bellows

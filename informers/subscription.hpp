@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <utility>
+
+#include "informers/store.hpp"
+#include "runtime/actor/address.hpp"
+
+namespace bellows {
+
+// What one subscriber has yet to be told. It has at most one batch unacknowledged, and behind that one entry for each
+// key that differs from what it was given, so however slow it is its backlog cannot outgrow the objects.
+class Subscription {
+ public:
+  Subscription(Recipient<Changes> to, const Store& store);
+
+  void note(const Change& change);
+  void acknowledge() { unacknowledged_ = false; }
+  // Sends a batch if the subscriber is ready for one and there is any news.
+  void flush(Kind kind, CacheState state, bool synced);
+
+ private:
+  [[nodiscard]] std::vector<Change> take_backlog();
+
+  Recipient<Changes> to_;
+  // Keyed by the first version involved, which is either the one that the subscriber holds or the one it lacks.
+  std::map<ObjectPtr, Change, ByKey> backlog_;
+  std::optional<std::pair<CacheState, bool>> told_;
+  bool unacknowledged_ = false;
+};
+
+}  // namespace bellows

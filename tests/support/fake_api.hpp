@@ -1,0 +1,105 @@
+#pragma once
+
+#include <limits>
+#include <map>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "tests/support/fake_api_store.hpp"
+#include "tests/support/simulation.hpp"
+
+namespace bellows::test {
+
+namespace fault {
+struct CutOff {};     // The connection is refused, and open watches that match are reset.
+struct Hang {};       // The request is never applied, and times out.
+struct Hold {};       // The request is applied when the fault is lifted, even if its client has given up by then.
+struct LoseReply {};  // The request is applied, and the connection reset.
+struct Mute {};       // A watch opens and then says nothing, not even that it has ended. Others hang.
+struct Forbid {};     // 403, in RBAC's words.
+struct Delay {
+  Duration by;
+};
+struct Answer {
+  HttpResponse response;  // To a watch, a 200 is a stream that carries the body and ends.
+};
+}  // namespace fault
+
+using Fault = std::variant<fault::CutOff, fault::Hang, fault::Hold, fault::LoseReply, fault::Mute, fault::Forbid,
+                           fault::Delay, fault::Answer>;
+
+struct FakeApiSettings {
+  // Each way, drawn from the simulation's seed.
+  Duration min_latency = 1ms;
+  Duration max_latency = 5ms;
+  Duration bookmark_interval = 1min;
+  std::size_t max_chunk_bytes = 16384;  // Of one StreamData.
+  std::size_t max_page_items = std::numeric_limits<std::size_t>::max();
+};
+
+class FakeExchange;
+class FakeWatch;
+
+// An API server in memory, on a simulation's clock, for running real actors deterministically. Construct it after the
+// Simulation and before the Supervisors. FakeStore has the methods that reach its objects.
+class FakeApi final : public FakeStore {
+ public:
+  using Handler = std::function<HttpResponse(const ApiRequest&)>;
+  enum class FaultId : std::uint64_t {};
+  static constexpr std::size_t until_lifted = std::numeric_limits<std::size_t>::max();
+
+  explicit FakeApi(Simulation& simulation, const FakeApiSettings& settings = {});
+
+  // `client` names this connection in the log and in a Match.
+  [[nodiscard]] std::shared_ptr<Transport> connect(std::string client);
+  // Answers the GETs below a path, as an aggregated API does. The longest prefix wins. To be found by discovery, a
+  // group must also have a resource that is served.
+  void handle(std::string path_prefix, Handler handler);
+
+  // Applies to the next `times` requests that match. Of several faults, the one injected first applies.
+  FaultId inject(Match match, Fault fault, std::size_t times = until_lifted);
+  void lift(FaultId id);
+
+  // These act on the watches that are open now.
+  void end_watches(const Match& match = {});
+  void drop_watches(const Match& match = {});
+  void mute_watches(const Match& match = {});
+  void write_to_watches(const std::string& bytes, const Match& match = {});
+
+  // In the order in which they left their clients, with those that were cut off. One that may_send withheld never left.
+  [[nodiscard]] std::vector<ApiRequest> requests(const Match& match = {}) const;
+  [[nodiscard]] std::size_t count(const Match& match = {}) const { return requests(match).size(); }
+
+ private:
+  class Connection;
+
+  struct Injected {
+    Match match;
+    Fault fault;
+    std::size_t times;
+    std::vector<std::function<void()>> held;
+  };
+
+  void changed() override;
+  void start(std::string client, HttpRequest request, const std::shared_ptr<FakeExchange>& exchange);
+  void depart(std::size_t request, const std::shared_ptr<FakeExchange>& exchange);
+  void arrive(std::size_t request, const std::shared_ptr<FakeExchange>& exchange);
+  void start_watch(std::size_t request, const std::shared_ptr<FakeExchange>& exchange);
+  void reply(std::size_t request, const std::shared_ptr<FakeExchange>& exchange, HttpResponse response);
+  [[nodiscard]] HttpResponse answer(ApiRequest request);
+  [[nodiscard]] HttpResponse forbidden(const ApiRequest& request) const;
+  [[nodiscard]] std::vector<std::shared_ptr<FakeWatch>> open_watches(const Match& match);
+  [[nodiscard]] Duration latency();
+
+  Simulation& simulation_;
+  FakeApiSettings settings_;
+  std::map<std::string, Handler> handlers_;
+  std::map<FaultId, Injected> faults_;
+  std::uint64_t faults_made_ = 0;
+  std::vector<ApiRequest> log_;
+  std::vector<std::shared_ptr<FakeWatch>> watches_;
+};
+
+}  // namespace bellows::test
