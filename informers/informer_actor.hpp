@@ -26,6 +26,7 @@ struct InformerConfig {
 class InformerActor final : public Informer {
  public:
   InformerActor(Context& context, const Address& self, const InformerConfig& config);
+  ~InformerActor() override;
 
   void on(Subscribe subscribe) override;
   void on(Acknowledge acknowledge) override;

@@ -67,6 +67,7 @@ class ListWatch {
   void on_stream(const StreamData& data);
   void on_stream(const StreamRefused& refused);
   void on_stream(const StreamEnded& ended);
+  void on_watch_failure(const ApiError& error);
   [[nodiscard]] Result<void, ApiError> apply_events();
   void await_opening();
   void await_bytes();

@@ -1,0 +1,60 @@
+#include "informers/cache_health.hpp"
+
+#include "runtime/log.hpp"
+
+namespace bellows {
+
+CacheHealth::CacheHealth(Kind kind, const std::string& ns)
+    : subject_(resource_of(kind).qualified_name() + (ns.empty() ? "" : " in namespace " + ns)) {}
+
+void CacheHealth::listed() {
+  listed_ = true;
+  if (state_ == CacheState::Absent) {
+    state_ = CacheState::Syncing;
+    problem_.clear();
+  }
+}
+
+void CacheHealth::live() {
+  if (std::exchange(logged_, std::nullopt)) {
+    log::info("the cache of {} is live", subject_);
+  }
+  state_ = CacheState::Live;
+  synced_ = true;
+  problem_.clear();
+}
+
+void CacheHealth::absent() {
+  logged_.reset();
+  state_ = CacheState::Absent;
+  synced_ = true;
+  problem_ = "its CustomResourceDefinition is not installed";
+}
+
+void CacheHealth::failed(ReadVerb verb, const ApiError& error) {
+  using enum ApiError::Kind;
+  synced_ = synced_ || listed_;
+  const std::string_view verb_name = verb == ReadVerb::List ? "list" : "watch";
+  if (error.kind == Forbidden) {
+    state_ = CacheState::Forbidden;
+    problem_ = fmt::format("Bellows is not allowed to {} {}: {}", verb_name, subject_, error.message);
+  } else {
+    state_ = synced_ ? CacheState::Stale : CacheState::Syncing;
+    problem_ = fmt::format("the {} of {} failed: {}", verb_name, subject_, error.message);
+  }
+
+  // The API client reports these two once for all its callers.
+  if (error.kind == Unreachable || error.kind == Unauthorized || logged_ == Cause(verb, error.kind)) {
+    return;
+  }
+  logged_ = Cause(verb, error.kind);
+  if (error.kind == Forbidden) {
+    log::error("{}", problem_);
+  } else if (error.kind == Expired) {
+    log::info("{}", problem_);
+  } else {
+    log::warn("{}", problem_);
+  }
+}
+
+}  // namespace bellows

@@ -1,0 +1,105 @@
+#include "informers/informer_actor.hpp"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "runtime/log.hpp"
+
+namespace bellows {
+namespace {
+
+// The empty name stands for all namespaces.
+std::set<std::string> scopes_of(const InformerConfig& config) {
+  std::set<std::string> scopes(config.namespaces.begin(), config.namespaces.end());
+  if (scopes.empty() || scopes.contains("") || !resource_of(config.kind).namespaced) {
+    return {""};
+  }
+  return scopes;
+}
+
+bool worse(const ListWatch& left, const ListWatch& right) {
+  using enum CacheState;
+  static constexpr std::array worst_first{Forbidden, Syncing, Stale, Live, Absent};
+  return std::ranges::find(worst_first, left.health().state()) < std::ranges::find(worst_first, right.health().state());
+}
+
+bool has_new_defect(const Change& change) {
+  const auto& [before, after] = change;
+  return after && !after->usable() && !(before && before->uid == after->uid && *before->defect == *after->defect);
+}
+
+}  // namespace
+
+InformerActor::InformerActor(Context& context, const Address& /*self*/, const InformerConfig& config)
+    : kind_(config.kind),
+      status_(config.status),
+      reader_(config.kind),
+      store_([this](const Change& change) { observe(change); }) {
+  const ListWatch::Surroundings surroundings{.kind = kind_,
+                                             .context = context,
+                                             .api = Api(context, config.client),
+                                             .transport = config.transport,
+                                             .reader = reader_,
+                                             .store = store_,
+                                             .stepped = [this] { publish(); }};
+  for (const std::string& ns : scopes_of(config)) {
+    sources_.emplace_back(surroundings, ns);
+  }
+  publish();
+}
+
+// While the actor waits to be restarted there is no cache, and the admin endpoint must not show a live one.
+InformerActor::~InformerActor() { status_->publish({.kind = kind_}); }
+
+void InformerActor::on(Subscribe subscribe) {
+  subscriptions_.insert_or_assign(std::move(subscribe.subscriber), Subscription(std::move(subscribe.to), store_));
+  publish();
+}
+
+void InformerActor::on(Acknowledge acknowledge) {
+  if (const auto found = subscriptions_.find(acknowledge.subscriber); found != subscriptions_.end()) {
+    found->second.acknowledge();
+    publish();
+  }
+}
+
+void InformerActor::observe(const Change& change) {
+  if (has_new_defect(change)) {
+    log::warn("{} {} cannot be used: {}", resource_of(kind_).kind, change.after->key().text(), *change.after->defect);
+  }
+  for (auto& [name, subscription] : subscriptions_) {
+    subscription.note(change);
+  }
+}
+
+CacheReport InformerActor::report() const {
+  const CacheHealth& worst = std::ranges::min_element(sources_, worse)->health();
+  CacheReport report{.kind = kind_,
+                     .state = worst.state(),
+                     .synced = true,
+                     .objects = store_.objects().size(),
+                     .unusable = store_.unusable(),
+                     .last_contact = worst.last_contact(),
+                     .problem = worst.problem()};
+  for (const ListWatch& source : sources_) {
+    report.synced = report.synced && source.health().synced();
+    report.last_contact = std::min(report.last_contact, source.health().last_contact());
+  }
+  return report;
+}
+
+void InformerActor::publish() {
+  const CacheReport present = report();
+  // Said here, because all namespaces find it out.
+  if (std::exchange(published_state_, present.state) != present.state && present.state == CacheState::Absent) {
+    log::info("the API server has no {}, and Bellows does without until it has: {}",
+              resource_of(kind_).qualified_name(), present.problem);
+  }
+  status_->publish(present);
+  for (auto& [name, subscription] : subscriptions_) {
+    subscription.flush(kind_, present.state, present.synced);
+  }
+}
+
+}  // namespace bellows
