@@ -4,12 +4,6 @@
 #include "runtime/log.hpp"
 
 namespace bellows {
-namespace {
-
-// An actor that ran this long before it crashed starts again from the shortest back-off.
-constexpr Duration healthy_run = 2min;
-
-}  // namespace
 
 Cell::Cell(std::string name, const Clock& clock, std::uint64_t seed)
     : name_(std::move(name)), clock_(clock), random_(seed), probe_(std::make_shared<Probe>(name_, clock)) {}

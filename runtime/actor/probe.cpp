@@ -55,18 +55,27 @@ void Probe::finished() {
 
 void Probe::entered(ActorState state) {
   const std::scoped_lock lock(mutex_);
+  const Instant now = clock_.boot();
   report_.state = state;
+  report_.crashes_in_a_row = crashes_in_a_row(now);
+  running_since_ = state == ActorState::Running ? std::optional(now) : std::nullopt;
   if (state == ActorState::Restarting) {
     ++report_.restarts;
+    ++report_.crashes_in_a_row;
   } else if (state == ActorState::Stopped) {
     waiting_.clear();
   }
+}
+
+std::uint64_t Probe::crashes_in_a_row(Instant now) const {
+  return now - running_since_.value_or(now) >= healthy_run ? 0 : report_.crashes_in_a_row;
 }
 
 ActorReport Probe::report() const {
   const std::scoped_lock lock(mutex_);
   const Instant now = clock_.boot();
   ActorReport report = report_;
+  report.crashes_in_a_row = crashes_in_a_row(now);
   report.depth = waiting_.size();
   report.oldest_wait = waiting_.empty() ? Duration::zero() : now - waiting_.front().at;
   report.in_handler = now - handling_since_.value_or(now);

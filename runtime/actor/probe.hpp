@@ -31,11 +31,15 @@ struct DurationHistogram {
   void observe(Duration duration);
 };
 
+// An actor that has run this long has put its earlier crashes behind it.
+constexpr Duration healthy_run = 2min;
+
 struct ActorReport {
   std::string name;
   ActorState state = ActorState::Waiting;
   std::uint64_t restarts = 0;
-  std::size_t depth = 0;  // Messages waiting, the one being handled aside.
+  std::uint64_t crashes_in_a_row = 0;  // Since its last healthy run.
+  std::size_t depth = 0;               // Messages waiting, the one being handled aside.
   std::size_t high_water = 0;
   Duration oldest_wait{};
   std::uint64_t received = 0;
@@ -65,11 +69,14 @@ class Probe {
     Instant at;
   };
 
+  [[nodiscard]] std::uint64_t crashes_in_a_row(Instant now) const;
+
   const Clock& clock_;
   mutable std::mutex mutex_;
   ActorReport report_;
   std::deque<Arrival> waiting_;
   std::optional<Instant> handling_since_;
+  std::optional<Instant> running_since_;
 };
 
 }  // namespace bellows

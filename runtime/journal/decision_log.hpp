@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "runtime/journal/journal.hpp"
@@ -13,13 +14,13 @@ namespace bellows {
 //
 // An object keeps its last few distinct decisions: one that repeats the newest replaces it, so routine evaluations
 // never push out the scale that somebody is looking for. Past the overall bound, history goes before any object loses
-// its latest decision.
+// its latest decision. Within either bound, applied decisions give way only once they fill more than half of it.
 class DecisionLog {
  public:
   struct Limits {
     std::size_t per_subject = 8;
     std::size_t subjects = 20'000;
-    std::size_t earlier = 4'000;  // Over all subjects, the latest decision of each aside.
+    std::size_t earlier = 2'000;  // Over all subjects, the latest decision of each aside.
   };
 
   // How a decision stands to the one before it about the same object.
@@ -35,13 +36,7 @@ class DecisionLog {
   using Sequence = std::uint64_t;
 
   // No UID: an object that is made again under its name carries on its history, as a person would look for it.
-  struct Key {
-    Kind kind;
-    std::string ns;
-    std::string name;
-
-    auto operator<=>(const Key&) const = default;
-  };
+  using Key = std::tuple<Kind, std::string, std::string>;
 
   struct Entry {
     Sequence sequence;
@@ -53,12 +48,14 @@ class DecisionLog {
     std::string texts;  // The reason, the message and those of each step, packed into one allocation.
   };
 
-  using Subjects = std::map<Key, std::vector<Entry>>;  // Oldest first, and never empty.
+  using Subjects = std::map<Key, std::vector<Entry>, std::less<>>;  // Oldest first, and never empty.
   using Ages = std::map<Sequence, Subjects::iterator>;
 
   [[nodiscard]] static Decision unpack(const Key& key, const Entry& entry);
-  void forget(Subjects::iterator subject, std::vector<Entry>::iterator entry);
-  void trim(Subjects::iterator subject);
+  [[nodiscard]] Ages& earlier(const Entry& entry) { return entry.applied ? earlier_applied_ : earlier_unapplied_; }
+  void forget_earlier(std::vector<Entry>& entries, Sequence sequence);
+  void trim_subject(std::vector<Entry>& entries);
+  void trim_all();
 
   Limits limits_;
   Sequence added_ = 0;

@@ -1,0 +1,111 @@
+#include "runtime/admin/answers.hpp"
+
+#include <boost/json/serialize.hpp>
+#include <boost/json/value.hpp>
+#include <fmt/core.h>
+
+#include "api/text.hpp"
+
+// The JSON is laid out here because Boost.JSON writes half a second as 5E-1, and a whole list on one line.
+namespace bellows::answer {
+namespace {
+
+constexpr Duration stuck_after = 1min;
+// The back-offs before the tenth crash add up to nearly a minute.
+constexpr std::uint64_t crashes_in_a_loop = 10;
+
+std::string json_string(std::string_view text) {
+  return boost::json::serialize(boost::json::string_view(printable(text)));
+}
+
+std::string json_seconds(Duration duration) { return fmt::format("{:.6f}", to_seconds(duration)); }
+
+// One item a line, for curl and grep.
+template <class Item, class Encode>
+std::string json_list(const std::vector<Item>& items, Encode encode) {
+  std::string list = "[";
+  for (const Item& item : items) {
+    list += list.size() == 1 ? "\n" : ",\n";
+    list += encode(item);
+  }
+  list += items.empty() ? "]" : "\n]";
+  return list;
+}
+
+template <class... Arguments>
+ServerResponse json_object(int status, fmt::format_string<Arguments...> fields, Arguments&&... arguments) {
+  return {.status = status, .body = "{" + fmt::format(fields, std::forward<Arguments>(arguments)...) + "}\n"};
+}
+
+ServerResponse verdict(const std::vector<std::string>& problems) {
+  return json_object(problems.empty() ? 200 : 503, R"("ok":{},"problems":{})", problems.empty(),
+                     json_list(problems, json_string));
+}
+
+std::string json_actor(const ActorReport& actor) {
+  return fmt::format(
+      R"({{"name":{},"state":"{}","restarts":{},"mailbox":{{"depth":{},"highWater":{},"oldestWaitSeconds":{}}},)"
+      R"("processed":{},"busySeconds":{},"inHandlerSeconds":{}}})",
+      json_string(actor.name), to_string(actor.state), actor.restarts, actor.depth, actor.high_water,
+      json_seconds(actor.oldest_wait), actor.processed, json_seconds(actor.work.sum + actor.in_handler),
+      json_seconds(actor.in_handler));
+}
+
+std::string json_cache(const CacheReport& cache, Instant now) {
+  return fmt::format(
+      R"({{"resource":"{}","state":"{}","synced":{},"objects":{},"unusable":{},"lastContactSeconds":{},"problem":{}}})",
+      resource_of(cache.kind).qualified_name(), to_string(cache.state), cache.synced, cache.objects, cache.unusable,
+      cache.last_contact ? json_seconds(now - *cache.last_contact) : "null", json_string(cache.problem));
+}
+
+}  // namespace
+
+ServerResponse error(int status, std::string_view message) {
+  return json_object(status, R"("error":{})", json_string(message));
+}
+
+ServerResponse health(const std::vector<ActorReport>& actors) {
+  std::vector<std::string> problems;
+  for (const ActorReport& actor : actors) {
+    if (actor.in_handler > stuck_after) {
+      problems.push_back(fmt::format("the actor {} has been handling one message for {}", actor.name,
+                                     format_duration(std::chrono::floor<std::chrono::seconds>(actor.in_handler))));
+    }
+    if (actor.crashes_in_a_row >= crashes_in_a_loop) {
+      problems.push_back(fmt::format("the actor {} has crashed {} times in a row", actor.name, actor.crashes_in_a_row));
+    }
+  }
+  return verdict(problems);
+}
+
+ServerResponse readiness(const std::vector<CacheReport>& caches) {
+  std::vector<std::string> problems;
+  for (const CacheReport& cache : caches) {
+    if (!cache.synced) {
+      problems.push_back(fmt::format("the cache of {} has not synced: {}", resource_of(cache.kind).qualified_name(),
+                                     cache.problem.empty() ? "its first list is not complete" : cache.problem));
+    }
+  }
+  return verdict(problems);
+}
+
+ServerResponse leader(std::string_view identity, const LeaseGate::Snapshot& lease) {
+  return json_object(200, R"("identity":{},"holder":{},"leading":{},"term":{})", json_string(identity),
+                     json_string(lease.holder), lease.leading, static_cast<std::uint64_t>(lease.term));
+}
+
+ServerResponse actors(const std::vector<ActorReport>& actors) {
+  return json_object(200, R"("actors":{})", json_list(actors, json_actor));
+}
+
+ServerResponse caches(const std::vector<CacheReport>& caches, Instant now) {
+  return json_object(200, R"("caches":{})",
+                     json_list(caches, [now](const CacheReport& cache) { return json_cache(cache, now); }));
+}
+
+ServerResponse decisions(std::string_view holder, const std::vector<Decision>& decisions) {
+  const auto encode = [](const Decision& decision) { return boost::json::serialize(decision.encode()); };
+  return json_object(200, R"("holder":{},"decisions":{})", json_string(holder), json_list(decisions, encode));
+}
+
+}  // namespace bellows::answer
