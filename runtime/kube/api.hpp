@@ -35,18 +35,34 @@ class Api {
 
   Api(Context& context, ApiClient::Address client) : context_(&context), client_(std::move(client)) {}
 
+  // The same, but answers that come after `owner` has gone are dropped.
+  [[nodiscard]] Api owned_by(const std::shared_ptr<void>& owner) const {
+    Api owned = *this;
+    owned.owner_ = owner;
+    return owned;
+  }
+
   void get(std::string target, Handler handler, Lane lane = Lane::Objects, Duration timeout = 30s) const {
-    client_.send(Get{std::move(target), lane, timeout, context_->bind<ApiResult>(std::move(handler))});
+    client_.send(Get{std::move(target), lane, timeout, bind(std::move(handler))});
   }
 
   // There is no way to write without a term.
   void write(Term term, Write write, Handler handler) const {
-    client_.send(Mutate{term, std::move(write), context_->bind<ApiResult>(std::move(handler))});
+    client_.send(Mutate{term, std::move(write), bind(std::move(handler))});
   }
 
  private:
+  [[nodiscard]] Reply<ApiResult> bind(Handler handler) const {
+    return context_->bind<ApiResult>([owner = owner_, then = std::move(handler)](ApiResult result) {
+      if (!owner || !owner->expired()) {
+        then(std::move(result));
+      }
+    });
+  }
+
   Context* context_;
   ApiClient::Address client_;
+  std::optional<std::weak_ptr<void>> owner_;
 };
 
 }  // namespace bellows

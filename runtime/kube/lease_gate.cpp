@@ -1,6 +1,13 @@
 #include "runtime/kube/lease_gate.hpp"
 
 namespace bellows {
+namespace {
+
+// A write that timed out may still be running. After this long it is no likelier to land than one that a crashed
+// leader left behind when its lease ran out.
+constexpr Duration doubt_period = 15s;
+
+}  // namespace
 
 Term LeaseGate::open(Instant valid_until) {
   const std::scoped_lock lock(mutex_);
@@ -44,8 +51,7 @@ void LeaseGate::write_ended(bool outcome_known) {
   const std::scoped_lock lock(mutex_);
   --writes_in_flight_;
   if (!outcome_known) {
-    // The server was told to give the write up no later than this.
-    doubt_until_ = valid_until_;
+    doubt_until_ = clock_.boot() + doubt_period;
   }
 }
 
