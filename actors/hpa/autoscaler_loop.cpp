@@ -1,0 +1,223 @@
+#include "actors/hpa/autoscaler_loop.hpp"
+
+#include <fmt/core.h>
+
+namespace bellows::hpa {
+namespace {
+
+constexpr int max_conflicts = 4;
+constexpr int stand_back_periods = 4;
+// An evaluation that decides this soon after its tick counts as made at the tick. Ages are then whole multiples of the
+// poll interval, and a policy's period or a window never runs one poll long for a millisecond of jitter.
+constexpr Duration on_time = 1s;
+
+}  // namespace
+
+AutoscalerLoop::AutoscalerLoop(Workshop& workshop, AutoscalerPtr autoscaler)
+    : workshop_(workshop),
+      target_(workshop.mandate, workshop.discovery, workshop.view),
+      status_(workshop.mandate, workshop.decoder, std::move(autoscaler), workshop.options.status_interval,
+              [this](const ApiError& error) { status_failed(error); }) {
+  evaluate_soon();
+}
+
+AutoscalerLoop::~AutoscalerLoop() { count_difference(false); }
+
+void AutoscalerLoop::changed(const Autoscaler& before, AutoscalerPtr after) {
+  if (after->kind == Kind::HorizontalPodAutoscaler && after->foreign_status_write > before.foreign_status_write) {
+    stand_back_until_ = workshop_.mandate.now() + stand_back_periods * workshop_.options.settings.sync_period;
+    status_.forget();
+  }
+  if (after->spec != before.spec || after->defect != before.defect || after->generation != before.generation) {
+    evaluate_soon();
+  }
+  status_.watched(std::move(after));
+}
+
+void AutoscalerLoop::poll(Instant tick) {
+  if (!evaluation_) {
+    begin(tick);
+  }
+}
+
+void AutoscalerLoop::evaluate_soon() {
+  if (evaluation_ && evaluation_->writing) {
+    evaluation_->outdated = true;
+    return;
+  }
+  evaluation_.reset();
+  extra_evaluation_ = workshop_.mandate.context().after(0s, [this] { poll(workshop_.mandate.now()); });
+}
+
+void AutoscalerLoop::begin(Instant tick, int conflicts) {
+  extra_evaluation_ = {};
+  evaluation_ = std::make_shared<Evaluation>(Evaluation{
+      .autoscaler = status_.object(), .tick = tick, .began = workshop_.mandate.now(), .conflicts = conflicts});
+  if (!autoscaler().usable()) {
+    return decide_now();
+  }
+  target_.read(autoscaler(), [this, weak = std::weak_ptr(evaluation_)](Result<Scale> scale) {
+    if (!weak.expired()) {
+      evaluation_->scale = std::move(scale);
+      read_metrics();
+    }
+  });
+}
+
+void AutoscalerLoop::read_metrics() {
+  Evaluation& evaluation = *evaluation_;
+  if (!evaluation.scale) {
+    return decide_now();
+  }
+  workshop_.view.claim(*evaluation.autoscaler, *evaluation.scale);
+  std::vector<std::optional<Query>> queries = needs(workshop_.view, *evaluation.autoscaler, *evaluation.scale);
+  evaluation.readings.resize(queries.size(), failure(""));
+  evaluation.reading_times.resize(queries.size());
+  for (std::size_t index = 0; index < queries.size(); ++index) {
+    if (!queries[index]) {
+      continue;
+    }
+    ++evaluation.awaited;
+    const auto pods = static_cast<std::size_t>(std::max(evaluation.scale->replicas, 0));
+    workshop_.metrics.read(*std::move(queries[index]), pods,
+                           [this, index, weak = std::weak_ptr(evaluation_)](const Fetched& fetched) {
+                             if (weak.expired()) {
+                               return;
+                             }
+                             evaluation_->readings[index] = fetched;
+                             evaluation_->reading_times[index] = workshop_.mandate.now() - evaluation_->began;
+                             if (--evaluation_->awaited == 0) {
+                               decide_now();
+                             }
+                           });
+  }
+  if (evaluation.awaited == 0) {
+    decide_now();
+  }
+}
+
+// A workload's status changes all the time, and each change would make the write conflict. So take its newest version,
+// unless that differs in what the readings were chosen by.
+bool AutoscalerLoop::refresh_scale() {
+  Result<Scale>& scale = evaluation_->scale;
+  if (!scale || evaluation_->readings.empty() || evaluation_->conflicts > 0) {
+    return true;
+  }
+  std::optional<Result<Scale>> newest = target_.cached(*evaluation_->autoscaler);
+  if (!newest) {
+    return true;
+  }
+  if (!*newest || (*newest)->replicas != scale->replicas || (*newest)->selector != scale->selector) {
+    return false;
+  }
+  scale = *std::move(newest);
+  return true;
+}
+
+Now AutoscalerLoop::moment() {
+  Now now = workshop_.mandate.context().clock().now();
+  if (now.boot - evaluation_->tick < on_time) {
+    now.boot = std::max(evaluation_->tick, last_decided_);
+  }
+  last_decided_ = now.boot;
+  return now;
+}
+
+void AutoscalerLoop::decide_now() {
+  if (!workshop_.mandate.lasts()) {
+    return evaluation_.reset();
+  }
+  if (!refresh_scale()) {
+    return begin(evaluation_->tick, evaluation_->conflicts + 1);
+  }
+  const Now now = moment();
+  const Inputs inputs{.view = workshop_.view,
+                      .autoscaler = *evaluation_->autoscaler,
+                      .previous = status_.latest(),
+                      .scale = evaluation_->scale,
+                      .readings = std::move(evaluation_->readings)};
+  Outcome outcome = decide(inputs, std::move(history_), workshop_.options.settings, now);
+  if (outcome.decision.desired == outcome.decision.current || restraint()) {
+    finish(std::move(outcome));
+  } else {
+    write_scale(std::move(outcome), now);
+  }
+}
+
+void AutoscalerLoop::write_scale(Outcome outcome, Now now) {
+  evaluation_->writing = true;
+  const auto desired = static_cast<std::int32_t>(outcome.decision.desired);
+  target_.write(
+      *evaluation_->scale, desired,
+      [this, now, decided = std::make_shared<Outcome>(std::move(outcome))](const Result<void, ApiError>& result) {
+        if (result) {
+          finish(scaled(std::move(*decided), now));
+        } else if (result.error().kind == ApiError::Kind::Conflict && evaluation_->conflicts < max_conflicts) {
+          history_ = std::move(decided->history);
+          begin(evaluation_->tick, evaluation_->conflicts + 1);
+        } else {
+          finish(scale_failed(std::move(*decided), result.error().message, now));
+        }
+      });
+}
+
+void AutoscalerLoop::finish(Outcome outcome) {
+  const std::shared_ptr<Evaluation> evaluation = std::move(evaluation_);
+  Mandate& mandate = workshop_.mandate;
+  workshop_.telemetry.evaluated(outcome, mandate.now() - evaluation->began, evaluation->reading_times);
+  history_ = std::move(outcome.history);
+
+  if (std::optional<Step> step = restraint()) {
+    count_difference(autoscaler().kind == Kind::HorizontalPodAutoscaler &&
+                     outcome.status.desired_replicas != autoscaler().status.desired_replicas);
+    outcome.decision.steps.push_back(*std::move(step));
+    outcome.decision.events.clear();
+    status_.remember(std::move(outcome.status));
+  } else {
+    count_difference(false);
+    status_.write(std::move(outcome.status));
+  }
+  mandate.record(std::move(outcome.decision));
+
+  if (evaluation->outdated) {
+    evaluate_soon();
+  } else if (outcome.recheck_at) {
+    extra_evaluation_ = mandate.context().at(*outcome.recheck_at, [this, tick = *outcome.recheck_at] { poll(tick); });
+  }
+}
+
+std::optional<Step> AutoscalerLoop::restraint() const {
+  if (workshop_.mandate.dry_run()) {
+    return Step{"DryRun", "Nothing is written: this is a dry run."};
+  }
+  if (autoscaler().kind == Kind::HorizontalPodAutoscaler && workshop_.options.native == NativeMode::Shadow) {
+    return Step{"Shadow", "Nothing is written: with --native-hpa=shadow the built-in controller scales this HPA."};
+  }
+  if (workshop_.mandate.now() < stand_back_until_) {
+    return Step{"OtherWriter",
+                "Nothing is written: another controller has just written this HPA's status. Switch the built-in HPA "
+                "controller off, or use --native-hpa=shadow."};
+  }
+  return std::nullopt;
+}
+
+void AutoscalerLoop::count_difference(bool differs) {
+  if (differs != std::exchange(differs_, differs)) {
+    workshop_.telemetry.add_shadow_differences(differs ? 1 : -1);
+  }
+}
+
+void AutoscalerLoop::status_failed(const ApiError& error) {
+  const std::int32_t replicas = status_.latest().current_replicas;
+  const std::string message = fmt::format("The status could not be written: {}", error.message);
+  workshop_.mandate.record({.time = workshop_.mandate.context().clock().wall(),
+                            .controller = Controller::Hpa,
+                            .subject = Subject::of(autoscaler()),
+                            .current = replicas,
+                            .desired = replicas,
+                            .reason = "FailedUpdateStatus",
+                            .message = message,
+                            .events = {{Event::Type::Warning, "FailedUpdateStatus", message}}});
+}
+
+}  // namespace bellows::hpa

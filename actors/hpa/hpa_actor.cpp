@@ -1,0 +1,63 @@
+#include "actors/hpa/hpa_actor.hpp"
+
+#include "actors/hpa/reconciler.hpp"
+
+namespace bellows::hpa {
+namespace {
+
+class HpaActor final : public ControllerActor {
+ public:
+  HpaActor(Context& context, const Address& self, Surroundings surroundings, const Options& options)
+      : context_(context),
+        surroundings_(std::move(surroundings)),
+        options_(options),
+        telemetry_(*surroundings_.registry),
+        feed_(context.name(), surroundings_.informers, watched_kinds(), self) {
+    surroundings_.elector.send(Follow{context.name(), self});
+  }
+
+  void on(Changes changes) override {
+    view_.apply(changes);
+    if (reconciler_) {
+      reconciler_->changed(changes);
+    }
+    feed_.acknowledge(changes.kind);
+    start_if_able();
+  }
+
+  void on(Leadership leadership) override {
+    reconciler_.reset();
+    term_ = leadership.term;
+    start_if_able();
+  }
+
+ private:
+  void start_if_able() {
+    if (!reconciler_ && term_ && view_.synced()) {
+      reconciler_.emplace(context_, surroundings_, *term_, view_, options_, telemetry_);
+    }
+  }
+
+  Context& context_;
+  Surroundings surroundings_;
+  Options options_;
+  Telemetry telemetry_;
+  Feed feed_;
+  View view_;
+  std::optional<Term> term_;
+  std::optional<Reconciler> reconciler_;
+};
+
+}  // namespace
+
+std::vector<Kind> watched_kinds() {
+  return {Kind::Pod, Kind::Deployment, Kind::StatefulSet, Kind::HorizontalPodAutoscaler, Kind::PodAutoscaler};
+}
+
+ControllerActor::Factory controller(Surroundings surroundings, Options options) {
+  return [around = std::move(surroundings), options](Context& context, const ControllerActor::Address& self) {
+    return std::make_unique<HpaActor>(context, self, around, options);
+  };
+}
+
+}  // namespace bellows::hpa

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "policies/hpa/settings.hpp"
+
+namespace bellows::hpa {
+
+// What Bellows does with autoscaling/v2 HPAs. It always scales PodAutoscalers.
+enum class NativeMode : std::uint8_t { Manage, Shadow, Off };
+
+struct Options {
+  Settings settings;
+  NativeMode native = NativeMode::Shadow;
+  std::optional<Duration> poll_interval;  // The sync period if empty.
+  Duration status_interval = 2min;
+
+  [[nodiscard]] Duration poll() const { return poll_interval.value_or(settings.sync_period); }
+};
+
+}  // namespace bellows::hpa

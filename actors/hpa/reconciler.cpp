@@ -1,0 +1,64 @@
+#include "actors/hpa/reconciler.hpp"
+
+#include "runtime/random.hpp"
+
+namespace bellows::hpa {
+
+Reconciler::Reconciler(Context& context, const Surroundings& surroundings, Term term, View& view,
+                       const Options& options, Telemetry& telemetry)
+    : mandate_(context, surroundings, term), workshop_{mandate_, view, options, telemetry} {
+  for (const AutoscalerPtr& autoscaler : view.autoscalers()) {
+    add(autoscaler);
+  }
+}
+
+void Reconciler::changed(const Changes& changes) {
+  if (changes.kind == Kind::HorizontalPodAutoscaler || changes.kind == Kind::PodAutoscaler) {
+    for (const Change& change : changes.items) {
+      autoscaler_changed(change);
+    }
+  }
+}
+
+void Reconciler::autoscaler_changed(const Change& change) {
+  if (!change.before) {
+    return add(as<Autoscaler>(change.after));
+  }
+  const auto space = namespaces_.find(change.before->ns);
+  if (space == namespaces_.end() || !space->second.loops.contains(change.before->uid)) {
+    return;
+  }
+  auto& loops = space->second.loops;
+  if (change.after) {
+    return loops.at(change.after->uid).changed(*as<Autoscaler>(change.before), as<Autoscaler>(change.after));
+  }
+  loops.erase(change.before->uid);
+  if (loops.empty()) {
+    namespaces_.erase(space);
+  }
+}
+
+void Reconciler::add(const AutoscalerPtr& autoscaler) {
+  if (autoscaler->kind == Kind::HorizontalPodAutoscaler && workshop_.options.native == NativeMode::Off) {
+    return;
+  }
+  Namespace& space = namespaces_[autoscaler->ns];
+  space.loops.try_emplace(autoscaler->uid, workshop_, autoscaler);
+  if (!space.tick.pending()) {
+    tick_at(space, mandate_.now() + mandate_.context().random().between(0s, workshop_.options.poll()));
+  }
+}
+
+void Reconciler::tick_at(Namespace& space, Instant due) {
+  space.tick = mandate_.context().at(due, [this, &space, due] {
+    // Ticks that were missed are skipped, not made up for.
+    const Duration interval = workshop_.options.poll();
+    const Instant tick = due + (mandate_.now() - due) / interval * interval;
+    for (auto& [uid, loop] : space.loops) {
+      loop.poll(tick);
+    }
+    tick_at(space, tick + interval);
+  });
+}
+
+}  // namespace bellows::hpa

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "actors/hpa/autoscaler_loop.hpp"
+
+namespace bellows::hpa {
+
+// The HPA controller during one term: a loop for each autoscaler, and the ticks that drive them.
+//
+// A namespace's autoscalers tick together, so that they can share one request for pod metrics. Namespaces tick at
+// random offsets, so that the requests do not all come at once.
+class Reconciler {
+ public:
+  // The view must have synced.
+  Reconciler(Context& context, const Surroundings& surroundings, Term term, View& view, const Options& options,
+             Telemetry& telemetry);
+
+  // Call once the view has applied them.
+  void changed(const Changes& changes);
+
+ private:
+  struct Namespace {
+    std::map<std::string, AutoscalerLoop> loops;  // By UID.
+    Timer tick;
+  };
+
+  void autoscaler_changed(const Change& change);
+  void add(const AutoscalerPtr& autoscaler);
+  void tick_at(Namespace& space, Instant due);
+
+  Mandate mandate_;
+  Workshop workshop_;
+  std::map<std::string, Namespace> namespaces_;
+};
+
+}  // namespace bellows::hpa

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "actors/mandate.hpp"
+#include "policies/hpa/view.hpp"
+#include "runtime/kube/discovery.hpp"
+
+namespace bellows::hpa {
+
+// The scale of one autoscaler's target: from the cache where that has it, and else from the subresource. Handlers
+// never run after it has been destroyed.
+class Target {
+ public:
+  using ReadHandler = std::function<void(Result<Scale>)>;
+  using WriteHandler = std::function<void(const Result<void, ApiError>&)>;
+
+  Target(Mandate& mandate, Discovery& discovery, const View& view);
+
+  // Empty if the kind is not cached, or if the cache is known to be behind.
+  [[nodiscard]] std::optional<Result<Scale>> cached(const Autoscaler& autoscaler) const;
+  // The handler may run inside the call.
+  void read(const Autoscaler& autoscaler, ReadHandler handler);
+  // A write whose answer is lost is read back, so an error means that the count is not the one asked for, or that
+  // there is no telling.
+  void write(const Scale& scale, std::int32_t replicas, WriteHandler handler);
+
+ private:
+  struct Search {
+    std::string ns;
+    std::string name;
+    std::vector<Mapping> candidates;
+    std::size_t tried = 0;
+    std::string first_error;
+    ReadHandler handler;
+  };
+
+  void try_next(Search search);
+  void read_back(const std::string& path, std::int32_t replicas, ApiError error, WriteHandler handler);
+
+  Discovery& discovery_;
+  const View& view_;
+  Term term_;
+  std::shared_ptr<void> alive_ = std::make_shared<int>();
+  Api api_;
+  // Versions that we have written on, or tried to. A cache that still shows one is behind.
+  std::vector<std::string> written_on_;
+};
+
+}  // namespace bellows::hpa

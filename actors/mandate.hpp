@@ -1,0 +1,42 @@
+#pragma once
+
+#include <vector>
+
+#include "actors/controller.hpp"
+
+namespace bellows {
+
+// A controller's means of acting during one term. Keep it beside whatever the controller has reserved or begun, and
+// destroy them together when the term ends: answers that come after that are dropped.
+class Mandate {
+ public:
+  Mandate(Context& context, const Surroundings& surroundings, Term term);
+  Mandate(const Mandate&) = delete;
+  Mandate& operator=(const Mandate&) = delete;
+  ~Mandate();
+
+  [[nodiscard]] Context& context() const { return context_; }
+  [[nodiscard]] Instant now() const { return context_.clock().boot(); }
+  [[nodiscard]] const Api& api() const { return api_; }
+  [[nodiscard]] Term term() const { return term_; }
+  [[nodiscard]] bool dry_run() const { return surroundings_.dry_run; }
+  // False once the term has lapsed, which can be before the elector says so.
+  [[nodiscard]] bool lasts() const { return surroundings_.gate->time_left(term_).has_value(); }
+
+  void write(Write write, Api::Handler handler) const { api_.write(term_, std::move(write), std::move(handler)); }
+  // Hands the Decision to the journal, in one message with the others made now.
+  void record(Decision decision);
+
+ private:
+  void flush();
+
+  Context& context_;
+  const Surroundings& surroundings_;
+  Term term_;
+  std::shared_ptr<void> alive_ = std::make_shared<int>();
+  Api api_;
+  std::vector<Decision> decisions_;
+  Timer flush_;
+};
+
+}  // namespace bellows
