@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <limits>
 #include <map>
 #include <memory>
@@ -17,7 +18,7 @@ struct CutOff {};     // The connection is refused, and open watches that match 
 struct Hang {};       // The request is never applied, and times out.
 struct Hold {};       // The request is applied when the fault is lifted, even if its client has given up by then.
 struct LoseReply {};  // The request is applied, and the connection reset.
-struct Mute {};       // A watch opens and then says nothing, not even that it has ended. Others hang.
+struct Mute {};       // Watches, open ones too, say nothing more, not even that they end. Other requests hang.
 struct Forbid {};     // 403, in RBAC's words.
 struct Delay {
   Duration by;
@@ -31,7 +32,7 @@ using Fault = std::variant<fault::CutOff, fault::Hang, fault::Hold, fault::LoseR
                            fault::Delay, fault::Answer>;
 
 struct FakeApiSettings {
-  // Each way, drawn from the simulation's seed.
+  // Of connecting, of the request and of the answer, each drawn from the simulation's seed.
   Duration min_latency = 1ms;
   Duration max_latency = 5ms;
   Duration bookmark_interval = 1min;
@@ -75,30 +76,35 @@ class FakeApi final : public FakeStore {
  private:
   class Connection;
 
+  struct Call {
+    ApiRequest* request;  // In the log.
+    std::shared_ptr<FakeExchange> exchange;
+  };
+
   struct Injected {
     Match match;
     Fault fault;
     std::size_t times;
-    std::vector<std::function<void()>> held;
+    std::vector<Call> held;
   };
 
   void changed() override;
   void start(std::string client, HttpRequest request, const std::shared_ptr<FakeExchange>& exchange);
-  void depart(std::size_t request, const std::shared_ptr<FakeExchange>& exchange);
-  void arrive(std::size_t request, const std::shared_ptr<FakeExchange>& exchange);
-  void start_watch(std::size_t request, const std::shared_ptr<FakeExchange>& exchange);
-  void reply(std::size_t request, const std::shared_ptr<FakeExchange>& exchange, HttpResponse response);
-  [[nodiscard]] HttpResponse answer(ApiRequest request);
+  void receive(const Call& call);
+  void misbehave(const Call& call, Injected& injected);
+  void carry_out(const Call& call);
+  void start_watch(const Call& call, const ApiRoute& route);
+  static void reply(const Call& call, HttpResponse response);
+  [[nodiscard]] HttpResponse answer(const ApiRequest& request);
   [[nodiscard]] HttpResponse forbidden(const ApiRequest& request) const;
   [[nodiscard]] std::vector<std::shared_ptr<FakeWatch>> open_watches(const Match& match);
-  [[nodiscard]] Duration latency();
 
   Simulation& simulation_;
   FakeApiSettings settings_;
   std::map<std::string, Handler> handlers_;
   std::map<FaultId, Injected> faults_;
   std::uint64_t faults_made_ = 0;
-  std::vector<ApiRequest> log_;
+  std::deque<ApiRequest> log_;
   std::vector<std::shared_ptr<FakeWatch>> watches_;
 };
 

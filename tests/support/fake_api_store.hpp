@@ -58,9 +58,9 @@ class FakeStore {
 
   // Creates or replaces the object, status and all. Its type, name, namespace, version and generation are filled in,
   // and so are its UID and creation time unless the text has them.
-  void put(const std::string& path, const std::string& json);
+  void put(const std::string& path, const std::string& text);
   // A merge patch, which may touch the status too.
-  void patch(const std::string& path, const std::string& json);
+  void patch(const std::string& path, const std::string& text);
   void remove(const std::string& path);
   [[nodiscard]] std::optional<std::string> get(const std::string& path) const;
   // One value as JSON text, by a JSON pointer such as "/spec/replicas". "null" if it or the object is absent.
@@ -100,8 +100,10 @@ class FakeStore {
 // RFC 7386, on JSON text.
 [[nodiscard]] std::string merge_patch(const std::string& target, const std::string& patch);
 
-// Get, list, create, replace, merge patch and delete, with /status and /scale. Selectors are refused.
+// Get, list, create, replace, merge patch and delete, with /status and /scale. Selectors in a query are refused, and
+// the selector of a Scale is made from matchLabels alone.
 [[nodiscard]] HttpResponse answer_rest(FakeStore& store, const ApiRoute& route, const ApiRequest& request);
+[[nodiscard]] HttpResponse no_such_resource();
 // The plain form. Empty if the path names no group or group-version that is served.
 [[nodiscard]] std::optional<HttpResponse> answer_discovery(const FakeStore& store, const std::string& path);
 
