@@ -23,7 +23,7 @@ struct ListenAddress {
 };
 
 struct ServerRequest {
-  std::string method;
+  std::string method;                                     // HEAD arrives as GET, and the server leaves the body out.
   std::string path;                                       // Percent-decoded.
   std::map<std::string, std::string, std::less<>> query;  // Percent-decoded.
   std::string body;
@@ -38,6 +38,7 @@ struct ServerResponse {
 struct ServerOptions {
   ListenAddress address;
   std::size_t max_body_bytes = 0;
+  // Beyond it, the connection that has waited longest for its client is closed.
   std::size_t max_connections = 256;
   // For reading a request, for the handler's answer (then 503), and for writing it.
   Duration timeout = 10s;

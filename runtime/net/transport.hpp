@@ -80,7 +80,8 @@ struct StreamEnded {
 };
 using StreamEvent = std::variant<StreamOpened, StreamData, StreamRefused, StreamEnded>;
 
-// A response that is still arriving. Destroying it closes the connection.
+// A response that is still arriving. Destroying it, from any thread and even after its transport, closes the
+// connection and ends the events. One that is being delivered just then still arrives.
 class Stream {
  public:
   virtual ~Stream() = default;

@@ -1,0 +1,249 @@
+#include "runtime/net/connection.hpp"
+
+#include <array>
+#include <cerrno>
+#include <stdexcept>
+
+#include <boost/asio/post.hpp>
+#include <boost/asio/redirect_error.hpp>
+#include <boost/asio/use_awaitable.hpp>
+#include <fmt/core.h>
+#include <netinet/tcp.h>
+#include <openssl/bio.h>
+#include <openssl/err.h>
+
+#include "runtime/config/base64.hpp"
+#include "runtime/net/response_reader.hpp"
+
+namespace bellows {
+namespace {
+
+namespace asio = boost::asio;
+using boost::system::error_code;
+
+// HTTP/1.1 has no ping, so it is the kernel that notices a vanished peer: in 45 s, whether or not bytes are in flight.
+void tune(int socket) {
+  const auto set = [socket](int level, int option, int value) {
+    setsockopt(socket, level, option, &value, sizeof value);
+  };
+  set(IPPROTO_TCP, TCP_NODELAY, 1);
+  set(SOL_SOCKET, SO_KEEPALIVE, 1);
+  set(IPPROTO_TCP, TCP_KEEPIDLE, 30);
+  set(IPPROTO_TCP, TCP_KEEPINTVL, 5);
+  set(IPPROTO_TCP, TCP_KEEPCNT, 3);
+  set(IPPROTO_TCP, TCP_USER_TIMEOUT, 45'000);
+}
+
+// OpenSSL judges a failed call by what it then finds in these two.
+void clear_errors() {
+  ERR_clear_error();
+  errno = 0;
+}
+
+std::string with_length(const std::string& text) {
+  if (text.size() > 255) {
+    throw std::runtime_error("SOCKS5 allows no user, password or host name over 255 bytes");
+  }
+  return static_cast<char>(text.size()) + text;
+}
+
+std::string socks_request(const HostPort& server) {
+  std::string bytes{5, 1, 0};
+  error_code is_name;
+  const asio::ip::address address = asio::ip::make_address(server.host, is_name);
+  const auto append = [&](char type, const auto& value) { (bytes += type).append(value.begin(), value.end()); };
+  if (is_name) {
+    append(3, with_length(server.host));
+  } else if (address.is_v4()) {
+    append(1, address.to_v4().to_bytes());
+  } else {
+    append(4, address.to_v6().to_bytes());
+  }
+  return bytes + static_cast<char>(server.port >> 8) + static_cast<char>(server.port & 0xff);
+}
+
+}  // namespace
+
+void Connection::set_limit(std::optional<Duration> limit) {
+  if (!limit) {
+    limit_.expires_at(asio::steady_timer::time_point::max());
+    return;
+  }
+  limit_.expires_after(*limit);
+  limit_.async_wait([weak = weak_from_this(), limit](error_code /*cancelled*/) {
+    // The expiry is looked at, since a wait that has just completed can no longer be cancelled.
+    if (const auto self = weak.lock(); self && self->limit_.expiry() <= std::chrono::steady_clock::now()) {
+      self->exceeded_ = limit;
+      self->close();
+    }
+  });
+}
+
+void Connection::close() {
+  closed_ = true;
+  chain_.reset();
+  error_code ignored;
+  socket_.close(ignored);
+}
+
+void Connection::check_open() const {
+  if (closed_) {
+    throw std::runtime_error(exceeded_ ? "no answer within " + format_duration(*exceeded_) : "cancelled");
+  }
+}
+
+Task Connection::connect(const std::string& address, std::uint16_t port) {
+  const asio::ip::tcp::endpoint endpoint(asio::ip::make_address(address), port);
+  error_code error;
+  co_await socket_.async_connect(endpoint, asio::redirect_error(asio::use_awaitable, error));
+  check_open();
+  if (error) {
+    throw std::runtime_error(error.message());
+  }
+  socket_.non_blocking(true);
+  tune(socket_.native_handle());
+  chain_.reset(BIO_new_socket(socket_.native_handle(), BIO_NOCLOSE));
+}
+
+Task Connection::retry_when_ready() {
+  if (!BIO_should_retry(chain_.get())) {
+    throw std::runtime_error(describe_failure(chain_.get()));
+  }
+  const Socket::wait_type direction = BIO_should_write(chain_.get()) ? Socket::wait_write : Socket::wait_read;
+  error_code left_to_the_retry;
+  co_await socket_.async_wait(direction, asio::redirect_error(asio::use_awaitable, left_to_the_retry));
+  check_open();
+}
+
+Task Connection::handshake(const TlsContext& context, const std::string& host) {
+  check_open();
+  chain_ = context.wrap(std::move(chain_), host);
+  for (clear_errors(); BIO_do_handshake(chain_.get()) <= 0; clear_errors()) {
+    co_await retry_when_ready();
+  }
+  drained_ = false;
+}
+
+Task Connection::write(std::string_view bytes) {
+  check_open();
+  while (!bytes.empty()) {
+    clear_errors();
+    std::size_t written = 0;
+    if (BIO_write_ex(chain_.get(), bytes.data(), bytes.size(), &written) > 0) {
+      bytes.remove_prefix(written);
+    } else {
+      co_await retry_when_ready();
+    }
+  }
+}
+
+Task Connection::readable() {
+  check_open();
+  if (drained_) {
+    error_code left_to_the_read;
+    co_await socket_.async_wait(Socket::wait_read, asio::redirect_error(asio::use_awaitable, left_to_the_read));
+  } else {
+    co_await asio::post(limit_.get_executor(), asio::use_awaitable);
+  }
+  check_open();
+}
+
+std::optional<std::string_view> Connection::read(std::span<char> buffer) {
+  std::size_t size = 0;
+  drained_ = false;
+  while (size < buffer.size()) {
+    clear_errors();
+    const int count = BIO_read(chain_.get(), &buffer[size], static_cast<int>(buffer.size() - size));
+    if (count > 0) {
+      size += count;
+      continue;
+    }
+    drained_ = BIO_should_retry(chain_.get()) && BIO_should_read(chain_.get());
+    // Bytes that came before the end or a failure are delivered first. The next read meets it again.
+    if (size > 0 || BIO_should_retry(chain_.get())) {
+      break;
+    }
+    if (errno == 0 && ERR_peek_error() == 0) {
+      return std::nullopt;
+    }
+    throw std::runtime_error(describe_failure(chain_.get()));
+  }
+  return std::string_view(buffer.data(), size);
+}
+
+bool Connection::quiet() {
+  char unexpected = 0;
+  clear_errors();
+  drained_ = BIO_read(chain_.get(), &unexpected, 1) <= 0 && BIO_should_retry(chain_.get());
+  return drained_;
+}
+
+Task Connection::fill(std::span<char> buffer) {
+  while (!buffer.empty()) {
+    co_await readable();
+    const std::optional<std::string_view> bytes = read(buffer);
+    if (!bytes) {
+      throw std::runtime_error("the connection was closed");
+    }
+    buffer = buffer.subspan(bytes->size());
+  }
+}
+
+Task Connection::tunnel(const Proxy& proxy, const HostPort& server) {
+  return proxy.kind == Proxy::Kind::Socks5 ? tunnel_socks(proxy, server) : tunnel_http(proxy, server);
+}
+
+Task Connection::tunnel_http(const Proxy& proxy, const HostPort& server) {
+  std::string request = fmt::format("CONNECT {0} HTTP/1.1\r\nHost: {0}\r\n", server.text());
+  if (!proxy.user.empty()) {
+    request += fmt::format("Proxy-Authorization: Basic {}\r\n", encode_base64(proxy.user + ":" + proxy.password));
+  }
+  request += "\r\n";
+  co_await write(request);
+  // Byte by byte, because what follows the header belongs to the server.
+  ResponseReader reader(0);
+  std::array<char, 1> byte{};
+  while (!reader.has_header()) {
+    co_await fill(byte);
+    reader.feed({byte.data(), byte.size()});
+  }
+  if (reader.response().status / 100 != 2) {
+    throw std::runtime_error(fmt::format("it answered CONNECT with status {}", reader.response().status));
+  }
+}
+
+// RFC 1928, with RFC 1929 for the password.
+Task Connection::tunnel_socks(const Proxy& proxy, const HostPort& server) {
+  constexpr char no_password = 0;
+  constexpr char password = 2;
+  std::array<char, 257> storage{};
+  const std::span<char> reply(storage);
+
+  std::string message =
+      '\5' + with_length(std::string(1, no_password) + std::string(proxy.user.empty() ? 0 : 1, password));
+  co_await write(message);
+  co_await fill(reply.first(2));
+  if (reply[0] != 5 || (reply[1] != no_password && reply[1] != password)) {
+    throw std::runtime_error(reply[0] != 5 ? "it does not speak SOCKS5" : "it asks for a login that we cannot give");
+  }
+  if (reply[1] == password) {
+    message = '\1' + with_length(proxy.user) + with_length(proxy.password);
+    co_await write(message);
+    co_await fill(reply.first(2));
+    if (reply[1] != 0) {
+      throw std::runtime_error("it refused the user and password");
+    }
+  }
+
+  message = socks_request(server);
+  co_await write(message);
+  co_await fill(reply.first(5));
+  if (reply[1] != 0) {
+    throw std::runtime_error(fmt::format("it refused with SOCKS5 code {}", static_cast<int>(reply[1])));
+  }
+  // The rest of the address that the proxy bound, whose first byte has been read, and its port.
+  const std::size_t address_left = reply[3] == 1 ? 3 : reply[3] == 4 ? 15 : static_cast<unsigned char>(reply[4]);
+  co_await fill(reply.first(address_left + 2));
+}
+
+}  // namespace bellows

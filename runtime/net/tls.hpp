@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include <openssl/types.h>
+
+#include "api/result.hpp"
+
+namespace bellows {
+
+struct FreeBioChain {
+  void operator()(BIO* chain) const;
+};
+using BioChain = std::unique_ptr<BIO, FreeBioChain>;
+
+// The texts are PEM.
+struct TlsSettings {
+  std::string authority;
+  bool system_roots = false;
+  bool skip_verify = false;
+  std::string certificate;
+  std::string key;
+
+  bool operator==(const TlsSettings&) const = default;
+};
+
+// Whom a client trusts, and the certificate it shows. Any thread may use it.
+class TlsContext {
+ public:
+  [[nodiscard]] static Result<std::shared_ptr<const TlsContext>> make(const TlsSettings& settings);
+
+  explicit TlsContext(TlsSettings settings);
+
+  [[nodiscard]] const TlsSettings& settings() const { return settings_; }
+
+  // Lays TLS over `below`. The handshake will accept only a certificate for `host`, a name or an IP address.
+  [[nodiscard]] BioChain wrap(BioChain below, const std::string& host) const;
+
+ private:
+  TlsSettings settings_;
+  std::unique_ptr<SSL_CTX, void (*)(SSL_CTX*)> context_;
+};
+
+// Why the last call on the chain failed: the certificate's fault, OpenSSL's error or else errno.
+[[nodiscard]] std::string describe_failure(BIO* chain);
+
+}  // namespace bellows
