@@ -1,0 +1,278 @@
+#include <latch>
+#include <numeric>
+
+#include <gmock/gmock.h>
+
+#include "runtime/actor/caf_host.hpp"
+#include "tests/support/simulation.hpp"
+
+namespace bellows::test {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+class Puppet;
+using Action = std::function<void(Puppet&)>;
+
+struct Cue {
+  Action action;
+};
+
+// Does what it is told, at its start and in each message.
+class Puppet final : public Actor<Cue> {
+ public:
+  Puppet(Context& own_context, Address own_address, const Action& at_start)
+      : context(own_context), self(std::move(own_address)) {
+    at_start(*this);
+  }
+
+  void on(Cue cue) override { cue.action(*this); }
+
+  Context& context;
+  Address self;
+  std::map<std::string, Timer> timers;
+};
+
+void idle(Puppet& /*puppet*/) {}
+void crash(Puppet& /*puppet*/) { throw std::runtime_error("a loose wire"); }
+
+struct Stage {
+  explicit Stage(std::uint64_t seed = 1) : simulation(seed) {}
+
+  Puppet::Address spawn(const ActorSpec& spec, const Action& at_start = idle) {
+    Puppet::Address address = supervisor.spawn<Puppet>(spec, at_start);
+    simulation.settle();
+    return address;
+  }
+
+  void run(const Puppet::Address& puppet, Action action) {
+    puppet.send(Cue{std::move(action)});
+    simulation.settle();
+  }
+
+  // Adds "what@when" to the trace.
+  void note(const std::string& what) {
+    trace.push_back(what + "@" + format_duration(simulation.scheduler().elapsed()));
+  }
+
+  Action noting(const std::string& what) {
+    return [this, what](Puppet&) { note(what); };
+  }
+
+  Action timer(const std::string& name, Duration delay, const std::string& what) {
+    return
+        [=, this](Puppet& puppet) { puppet.timers[name] = puppet.context.after(delay, [this, what] { note(what); }); };
+  }
+
+  [[nodiscard]] ActorReport report(std::size_t actor = 0) const { return supervisor.reports().at(actor); }
+
+  Simulation simulation;
+  std::vector<std::string> trace;
+  Supervisor supervisor{simulation.scheduler(), simulation, 1};
+};
+
+// The order in which a sink hears from two senders of 20 numbers each: the first's positive, the second's negative.
+std::vector<int> interleaving(std::uint64_t seed) {
+  Stage stage(seed);
+  std::vector<int> heard;
+  const Puppet::Address sink = stage.spawn({"sink"});
+  const Puppet::Address first = stage.spawn({"first"});
+  const Puppet::Address second = stage.spawn({"second"});
+  const auto pass_on = [&](int number) {
+    return Cue{[&, number](Puppet&) { sink.send(Cue{[&heard, number](Puppet&) { heard.push_back(number); }}); }};
+  };
+  for (int number = 1; number <= 20; ++number) {
+    first.send(pass_on(number));
+    second.send(pass_on(-number));
+  }
+  stage.simulation.settle();
+  return heard;
+}
+
+TEST(Actor, HearsEachSenderInOrderAndReplaysFromASeed) {
+  std::vector<int> in_order(20);
+  std::iota(in_order.begin(), in_order.end(), 1);
+  for (std::uint64_t seed = 1; seed <= 5; ++seed) {
+    std::map<bool, std::vector<int>> by_sender;
+    for (const int number : interleaving(seed)) {
+      by_sender[number > 0].push_back(std::abs(number));
+    }
+    EXPECT_EQ(by_sender[true], in_order);
+    EXPECT_EQ(by_sender[false], in_order);
+  }
+  EXPECT_EQ(interleaving(1), interleaving(1));
+  EXPECT_NE(interleaving(1), interleaving(2));
+}
+
+TEST(Timer, FiresAtItsDeadlineUnlessDestroyedOrReplaced) {
+  Stage stage;
+  const Puppet::Address puppet = stage.spawn({"a"});
+  stage.run(puppet, stage.timer("late", 3s, "late"));
+  stage.run(puppet, stage.timer("tied", 3s, "tied"));
+  stage.run(puppet, stage.timer("early", 1s, "early"));
+  stage.run(puppet, stage.timer("moved", 2s, "replaced"));
+  stage.run(puppet, stage.timer("moved", 4s, "moved"));
+  stage.run(puppet, stage.timer("gone", 500ms, "destroyed"));
+  stage.run(puppet, [](Puppet& self) { self.timers.erase("gone"); });
+  stage.simulation.advance(1min);
+  EXPECT_THAT(stage.trace, ElementsAre("early@1s", "late@3s", "tied@3s", "moved@4s"));
+}
+
+TEST(Timer, CanBeCancelledByOneDueAtTheSameMoment) {
+  Stage stage;
+  const Puppet::Address puppet = stage.spawn({"a"}, [&stage](Puppet& self) {
+    self.timers["first"] = self.context.after(1s, [&] {
+      EXPECT_FALSE(self.timers["first"].pending());
+      EXPECT_TRUE(self.timers["second"].pending());
+      self.timers.clear();
+      stage.note("first");
+    });
+  });
+  stage.run(puppet, stage.timer("second", 1s, "second"));
+  stage.simulation.advance(1min);
+  EXPECT_THAT(stage.trace, ElementsAre("first@1s"));
+}
+
+TEST(Timer, ThatIsDueRunsBehindTheWaitingMessages) {
+  Stage stage;
+  const Puppet::Address puppet = stage.spawn({"a"});
+  puppet.send(Cue{stage.timer("now", 0s, "timer")});
+  stage.run(puppet, stage.noting("message"));
+  EXPECT_THAT(stage.trace, ElementsAre("message@0s", "timer@0s"));
+}
+
+TEST(Supervision, DoublesTheBackOffUntilTheActorHasRunHealthily) {
+  Stage stage;
+  int crashes_left = 3;
+  const Puppet::Address puppet = stage.spawn({"flaky"}, [&](Puppet& self) {
+    stage.note("start");
+    if (crashes_left-- > 0) {
+      crash(self);
+    }
+  });
+  EXPECT_EQ(stage.report().state, ActorState::Restarting);
+  stage.simulation.advance(1s);
+  EXPECT_EQ(stage.report().state, ActorState::Running);
+  EXPECT_EQ(stage.report().crashes_in_a_row, 3U);
+
+  stage.simulation.advance(2min);
+  EXPECT_EQ(stage.report().crashes_in_a_row, 0U);
+  stage.run(puppet, crash);
+  stage.simulation.advance(1s);
+  EXPECT_THAT(stage.trace, ElementsAre("start@0s", "start@100ms", "start@300ms", "start@700ms", "start@2m1.1s"));
+  EXPECT_EQ(stage.report().restarts, 4U);
+  EXPECT_EQ(stage.report().crashes_in_a_row, 1U);
+  EXPECT_THAT(stage.simulation.log().at(0), HasSubstr("actor flaky crashed, and restarts in 100ms: a loose wire"));
+}
+
+TEST(Supervision, StopsDependentsInAChainAndStartsThemAfresh) {
+  Stage stage;
+  const Puppet::Address root = stage.spawn({"root"}, stage.noting("root"));
+  const Puppet::Address middle = stage.spawn({"middle", {root.port()}}, stage.noting("middle"));
+  const Puppet::Address leaf = stage.spawn({"leaf", {root.port(), middle.port()}}, stage.noting("leaf"));
+  stage.spawn({"bystander"}, stage.noting("bystander"));
+  stage.trace.clear();
+
+  stage.run(root, crash);
+  stage.run(leaf, stage.noting("a message to a stopped actor"));
+  EXPECT_EQ(stage.report(1).state, ActorState::Waiting);
+  EXPECT_EQ(stage.report(2).state, ActorState::Waiting);
+  stage.simulation.advance(1s);
+  EXPECT_THAT(stage.trace, ElementsAre("root@100ms", "middle@100ms", "leaf@100ms"));
+  EXPECT_EQ(stage.report(2).state, ActorState::Running);
+  EXPECT_EQ(stage.report(2).restarts, 0U);
+}
+
+TEST(Supervision, DropsWhatWasMeantForACrashedIncarnation) {
+  Stage stage;
+  std::vector<Reply<std::string>> replies;
+  std::vector<Puppet::Address> selves;
+  const Puppet::Address puppet = stage.spawn({"a"}, [&](Puppet& self) {
+    replies.push_back(self.context.bind<std::string>([&stage](const std::string& answer) { stage.note(answer); }));
+    selves.push_back(self.self);
+  });
+  stage.run(puppet, stage.timer("old", 500ms, "old timer"));
+  stage.run(puppet, crash);
+  stage.simulation.advance(1s);
+
+  replies.at(0)("old reply");
+  replies.at(1)("new reply");
+  stage.run(selves.at(0), stage.noting("old self"));
+  stage.run(selves.at(1), stage.noting("new self"));
+  stage.run(puppet, stage.noting("lasting address"));
+  EXPECT_THAT(stage.trace, ElementsAre("new reply@1s", "new self@1s", "lasting address@1s"));
+}
+
+TEST(Probe, CountsWhatWaitsAndForHowLong) {
+  Simulation clock;
+  Probe probe("a", clock);
+  const std::array<int, 3> messages{};
+  for (const int& message : messages) {
+    probe.arrived(&message);
+    clock.advance(1s);
+  }
+  probe.began(messages.data());
+  clock.advance(5ms);
+  ActorReport report = probe.report();
+  EXPECT_EQ(report.depth, 2U);
+  EXPECT_EQ(report.high_water, 3U);
+  EXPECT_EQ(report.oldest_wait, 2005ms);
+  EXPECT_EQ(report.in_handler, 5ms);
+  EXPECT_EQ(report.waits.sum, 3s);
+  EXPECT_EQ(report.processed, 0U);
+
+  probe.finished();
+  report = probe.report();
+  EXPECT_EQ(report.received, 3U);
+  EXPECT_EQ(report.processed, 1U);
+  EXPECT_EQ(report.in_handler, 0s);
+  EXPECT_THAT(report.work.counts, ElementsAre(0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0));
+}
+
+TEST(Threads, BlockedActorsWithTheirOwnThreadsCanBeReadAndHoldUpNoOther) {
+  // More of them than there are shared workers.
+  constexpr int blockers = 3;
+  constexpr std::size_t backlog = 50;
+  std::latch blocked(blockers);
+  std::latch release(1);
+  std::latch others_ran(1);
+  std::latch drained(blockers * backlog);
+  const SystemClock clock;
+  Scheduler scheduler(Scheduler::Mode::Threads);
+  Supervisor supervisor(scheduler, clock, 1);
+
+  std::vector<Puppet::Address> puppets;
+  for (int each = 0; each < blockers; ++each) {
+    puppets.push_back(supervisor.spawn<Puppet>({.name = "blocker", .own_thread = true}, Action(idle)));
+    puppets.back().send(Cue{[&](Puppet&) {
+      blocked.count_down();
+      release.wait();
+    }});
+  }
+  blocked.wait();
+  for (const Puppet::Address& puppet : puppets) {
+    for (std::size_t each = 0; each < backlog; ++each) {
+      puppet.send(Cue{[&drained](Puppet&) { drained.count_down(); }});
+    }
+  }
+  supervisor.spawn<Puppet>({.name = "other"}, Action([&others_ran](Puppet& self) {
+                             self.timers["soon"] = self.context.after(1ms, [&others_ran] { others_ran.count_down(); });
+                           }));
+  others_ran.wait();
+
+  const ActorReport report = supervisor.reports().front();
+  EXPECT_EQ(report.depth, backlog);
+  EXPECT_EQ(report.high_water, backlog);
+  EXPECT_EQ(report.received, backlog + 2);  // With its start, and the message in hand.
+  EXPECT_EQ(report.processed, 1U);
+  EXPECT_GT(report.oldest_wait, 0s);
+  EXPECT_GE(report.in_handler, report.oldest_wait);
+
+  release.count_down();
+  drained.wait();
+  EXPECT_EQ(supervisor.reports().front().depth, 0U);
+}
+
+}  // namespace
+}  // namespace bellows::test
