@@ -26,7 +26,11 @@ caf::scheduler::test_coordinator& manual(Scheduler::System& system) {
 
 Scheduler::System::System(Mode mode) : actors(configure(config, mode)) {}
 
-Scheduler::Scheduler(Mode mode) : mode_(mode), system_(std::make_unique<System>(mode)) {}
+Scheduler::Scheduler(Mode mode) : mode_(mode), system_(std::make_unique<System>(mode)) {
+  if (mode == Mode::Manual) {
+    manual(*system_).clock().current_time = {};  // CAF starts it at 1 ns.
+  }
+}
 
 Scheduler::~Scheduler() = default;
 

@@ -297,14 +297,12 @@ TEST(LeaseGate, KnowsOnlyThePresentTerm) {
   EXPECT_EQ(gate.time_left(second), 10s);
 }
 
-TEST(LeaseGate, DoubtsAnUnansweredWriteUntilItsDeadline) {
+TEST(LeaseGate, DoubtsAnUnansweredWriteForFifteenSeconds) {
   Simulation clock;
   LeaseGate gate(clock);
-  const Term term = gate.open(clock.boot() + 10s);
   gate.write_began();
   gate.write_ended(false);
-  ASSERT_TRUE(gate.extend(term, clock.boot() + 1h));
-  clock.advance(10s - 1ns);
+  clock.advance(15s - 1ns);
   EXPECT_TRUE(gate.write_in_doubt());
   clock.advance(1ns);
   EXPECT_FALSE(gate.write_in_doubt());
