@@ -73,8 +73,10 @@ std::vector<std::string> decode_versions(Json group) {
     }
     names.push_back(name.string());
   }
-  const std::string_view preferred = group["preferredVersion"]["version"].text();
-  std::ranges::stable_partition(names, [preferred](const std::string& name) { return name == preferred; });
+  const auto preferred = std::ranges::find(names, group["preferredVersion"]["version"].text());
+  if (preferred != names.end()) {
+    std::rotate(names.begin(), preferred, std::next(preferred));
+  }
   return names;
 }
 
