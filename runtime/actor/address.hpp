@@ -50,7 +50,11 @@ class Port : public Inlet<Signal> {
 };
 
 template <class... Messages>
-class Mailbox : public Port, public Inlet<Messages>... {};
+class Mailbox : public Port, public Inlet<Messages>... {
+ public:
+  using Port::deliver;
+  using Inlet<Messages>::deliver...;
+};
 
 // Somewhere to send one type of message, from any thread.
 template <class Message>

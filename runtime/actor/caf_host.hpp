@@ -95,6 +95,8 @@ struct CafHost<Actor<Messages...>> {
 
   template <class First, class... Rest>
   struct Delivery<First, Rest...> : Delivery<Rest...> {
+    using Delivery<Rest...>::deliver;
+
     void deliver(Incarnation to, First message) override {
       caf::anon_send(this->handle, Letter<First>{to, std::move(message)});
     }

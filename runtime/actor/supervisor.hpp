@@ -32,7 +32,7 @@ class Supervisor {
 
   // Spawns a `Concrete`, constructed at each start from its Context, its own address and the arguments.
   template <class Concrete, class... Arguments>
-  typename Concrete::Address spawn(const ActorSpec& spec, Arguments... arguments) {
+  typename Concrete::Address spawn(const ActorSpec& spec, const Arguments&... arguments) {
     using Protocol = typename Concrete::Actor;
     return host<Protocol>(spec, [arguments...](Context& context, const typename Protocol::Address& self) {
       return std::make_unique<Concrete>(context, self, arguments...);
