@@ -1,0 +1,1 @@
+"""Plays scenes on the sandbox, and prints what Bellows decides in them."""

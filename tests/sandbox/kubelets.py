@@ -1,0 +1,45 @@
+"""Stands in for nodes and their kubelets. No container runs."""
+from datetime import datetime, timedelta, timezone
+
+from .api import NODE, POD, ApiError, Client, Json
+from .mirror import Mirror
+
+
+def timestamp(seconds_ago: float = 0) -> str:
+    return (datetime.now(timezone.utc) - timedelta(seconds=seconds_ago)).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def running_status(seconds_ago: float = 0, ready: bool = True) -> Json:
+    since = timestamp(seconds_ago)
+    return {"phase": "Running", "startTime": since, "conditions": [
+        {"type": "PodScheduled", "status": "True", "lastTransitionTime": since},
+        {"type": "Ready", "status": str(ready), "lastTransitionTime": since}]}
+
+
+class Kubelets:
+    """A pod is ready as soon as it is bound to a node, and gone as soon as it is deleted."""
+
+    def __init__(self, api: Client) -> None:
+        self._api = api
+        self.pods = Mirror(api, POD.path(), self._sync)
+
+    def add_node(self, name: str, capacity: dict[str, str]) -> None:
+        self._api.create(NODE, "", name, {"labels": {"kubernetes.io/hostname": name, "kubernetes.io/os": "linux"}},
+                         status={"capacity": capacity, "allocatable": capacity, "conditions": [
+                             {"type": "Ready", "status": "True", "lastTransitionTime": timestamp()}]})
+
+    def _sync(self, pod: Json) -> None:
+        if "nodeName" not in pod["spec"]:
+            return
+        metadata = pod["metadata"]
+        path = POD.path(metadata["namespace"], metadata["name"])
+        # A StatefulSet may already have given the name to another pod.
+        unchanged = {"resourceVersion": metadata["resourceVersion"]}
+        try:
+            if "deletionTimestamp" in metadata:
+                self._api.delete(path, {"gracePeriodSeconds": 0, "preconditions": unchanged})
+            elif pod["status"]["phase"] == "Pending":
+                self._api.patch(f"{path}/status", {"metadata": unchanged, "status": running_status()})
+        except ApiError as error:
+            if error.code not in (404, 409):  # Either way, a later event says what became of the pod.
+                raise

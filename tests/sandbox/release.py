@@ -1,0 +1,80 @@
+"""Installs the chart, and runs Bellows as the chart's pods would."""
+import base64
+import json
+from pathlib import Path
+
+from .api import DEPLOYMENT, SERVICE_ACCOUNT, Json
+from .control_plane import ControlPlane
+from .processes import free_port
+from .replica import ROOT, Endpoint, Replica, bellows_binary
+
+CHART = ROOT / "charts" / "bellows"
+
+
+def _token_id(token: str) -> str:
+    return str(json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))["jti"])
+
+
+def _environment(container: Json, namespace: str) -> dict[str, str]:
+    fields = {"metadata.namespace": namespace}
+    return {each["name"]: each["value"] if "value" in each else fields[each["valueFrom"]["fieldRef"]["fieldPath"]]
+            for each in container["env"]}
+
+
+def _expand(argument: str, env: dict[str, str]) -> str:
+    for name, value in env.items():
+        argument = argument.replace(f"$({name})", value)
+    return argument
+
+
+class Release:
+    NAME = "bellows"
+
+    def __init__(self, plane: ControlPlane, namespace: str) -> None:
+        self._plane = plane
+        self.namespace = namespace
+        self.replicas: list[Replica] = []
+
+    def install(self, values: Json, chart: Path = CHART) -> str:
+        """Installs or upgrades, and returns what Helm printed."""
+        return self._plane.helm("upgrade", "--install", self.NAME, chart, "--namespace", self.namespace,
+                                "--create-namespace", "--values=-", stdin=json.dumps(values))
+
+    def uninstall(self) -> None:
+        self.stop()
+        self._plane.helm("uninstall", self.NAME, "--namespace", self.namespace)
+
+    def pod_spec(self) -> Json:
+        return dict(self._plane.api.get(DEPLOYMENT.path(self.namespace, self.NAME))["spec"]["template"]["spec"])
+
+    def launch(self) -> Replica:
+        """Starts one replica with the Deployment's arguments, environment and ServiceAccount.
+
+        Only what a pod gets from its kubelet differs: the token is in a kubeconfig, and the ports are on loopback.
+        """
+        pod = self.pod_spec()
+        container = pod["containers"][0]
+        env = _environment(container, self.namespace)
+        token = self._token(pod["serviceAccountName"])
+        admin, probes = Endpoint(free_port()), Endpoint(free_port())
+        arguments = [f"--probe-address={probes.address}" if argument.startswith("--probe-address=")
+                     else _expand(argument, env) for argument in container["args"]]
+        process = self._plane.workspace.start([bellows_binary(), *arguments, f"--admin-address={admin.address}",
+                                               f"--kubeconfig={self._plane.kubeconfig(token)}"], env)
+        self.replicas.append(Replica(process, admin, probes, self._plane.audit, _token_id(token)))
+        return self.replicas[-1]
+
+    def start(self) -> Replica:
+        replica = self.launch()
+        replica.wait_until_ready()
+        return replica
+
+    def stop(self) -> None:
+        for replica in self.replicas:
+            replica.process.stop()
+
+    def _token(self, account: str) -> str:
+        a_month = 30 * 24 * 3600  # A demo may be kept running.
+        request = self._plane.api.request("POST", f"{SERVICE_ACCOUNT.path(self.namespace, account)}/token",
+                                          {"spec": {"expirationSeconds": a_month}})
+        return str(request["status"]["token"])
