@@ -1,0 +1,41 @@
+import json
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from sandbox.replica import ROOT
+
+pytestmark = pytest.mark.skipif(not shutil.which("clang-tidy-19"), reason="scripts/setup --lint installs clang-tidy")
+
+SETTINGS = "Checks: '-*,modernize-use-nullptr'\nWarningsAsErrors: '*'\nHeaderFilterRegex: '.*'\n"
+
+
+def tidy(root, flags="", settings=SETTINGS, header="inline int* none() { return nullptr; }\n"):
+    (root / "build").mkdir(parents=True)
+    (root / ".clang-tidy").write_text(settings)
+    (root / "a.cpp").write_text('#include "outer.hpp"\n')
+    (root / "outer.hpp").write_text('#include "inner.hpp"\n')
+    (root / "inner.hpp").write_text(header)
+    (root / "build/compile_commands.json").write_text(json.dumps([
+        {"directory": f"{root}/build", "file": f"{root}/a.cpp", "command": f"c++ -I{root} {flags} -c {root}/a.cpp"}]))
+    result = subprocess.run([ROOT / "scripts/tidy", "build"], cwd=root, capture_output=True, text=True,
+                            env={**os.environ, "XDG_CACHE_HOME": str(root.parent / "cache")})
+    return result.returncode, result.stdout.splitlines()[0]
+
+
+CHECKED, KNOWN = "1 of 1 sources to check", "0 of 1 sources to check"
+
+
+@pytest.mark.parametrize("change, outcome", [
+    ({}, KNOWN), ({"flags": "-DX"}, CHECKED),
+    ({"settings": SETTINGS + "# more\n"}, CHECKED), ({"header": ""}, CHECKED)])
+def test_a_clean_result_holds_in_another_checkout_until_an_input_changes(tmp_path, change, outcome):
+    assert tidy(tmp_path / "first") == (0, CHECKED)
+    assert tidy(tmp_path / "second", **change) == (0, outcome)
+
+
+def test_a_finding_fails_every_time(tmp_path):
+    for checkout in ("first", "second"):
+        assert tidy(tmp_path / checkout, header="inline int* none() { return 0; }\n") == (1, CHECKED)
