@@ -1,0 +1,1 @@
+"""Bellows, installed from its chart, on a real control plane."""

@@ -1,0 +1,92 @@
+import pytest
+
+from sandbox.api import POD_AUTOSCALER, ApiError
+from sandbox.namespace import cpu_metric, external_metric
+
+VALID = {"scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}, "maxReplicas": 10}
+NAMED = {"metric": {"name": "queue"}}
+SERVICE = {"describedObject": {"kind": "Service", "name": "web"}, **NAMED}
+
+
+def metric(source, fields, **target):
+    return {"metrics": [{"type": source, source[0].lower() + source[1:]: {
+        **fields, "target": {"type": "AverageValue", **target}}}]}
+
+
+def scale_up(**rules):
+    return {"behavior": {"scaleUp": rules}}
+
+
+def policy(**changes):
+    return scale_up(policies=[{"type": "Pods", "value": 1, "periodSeconds": 60, **changes}])
+
+
+def selector(**expression):
+    return metric("Pods", {"metric": {"name": "queue", "selector": {"matchExpressions": [{"key": "a", **expression}]}}},
+                  averageValue=1)
+
+
+def submit(sandbox, changes):
+    return sandbox.api.request("POST", POD_AUTOSCALER.path("default") + "?dryRun=All&fieldValidation=Strict", {
+        "apiVersion": POD_AUTOSCALER.api_version, "kind": POD_AUTOSCALER.name, "metadata": {"name": "web"},
+        "spec": {**VALID, **changes}})
+
+
+@pytest.mark.parametrize("changes, complaint", [
+    ({"maxReplicas": 0}, "spec.maxReplicas"),
+    ({"maxReplicas": 1000001}, "spec.maxReplicas"),
+    ({"minReplicas": 11}, "must not be less than minReplicas"),
+    ({"minReplicas": -1}, "spec.minReplicas"),
+    ({"minReplicas": 0}, "only with an Object or External metric"),
+    ({"minReplicas": 0, "metrics": [cpu_metric()]}, "only with an Object or External metric"),
+    ({"maxReplica": 3}, "unknown field"),
+    ({"scaleTargetRef": {"apiVersion": "v1", "kind": "Deployment", "name": "web"}}, "must name an API group"),
+    ({"scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment"}}, "spec.scaleTargetRef.name"),
+    ({"scaleTargetRef": {**VALID["scaleTargetRef"], "name": "a/b"}}, "spec.scaleTargetRef.name"),
+    ({"metrics": [cpu_metric()] * 21}, "at most 20"),
+    ({"metrics": [{"type": "Pods"}]}, "the source that its type names"),
+    ({"metrics": [{**external_metric("queue"), **cpu_metric()}]}, "the source that its type names"),
+    ({"metrics": [cpu_metric(0)]}, "averageUtilization"),
+    (metric("Resource", {"name": "cpu"}), "exactly one of averageUtilization and averageValue"),
+    (metric("ContainerResource", {"name": "cpu", "container": "app"}, averageValue=1, averageUtilization=1),
+     "exactly one of averageUtilization and averageValue"),
+    (metric("External", NAMED, value=1, averageValue=1), "exactly one of value and averageValue"),
+    (metric("Object", SERVICE), "must set value or averageValue"),
+    (metric("Pods", NAMED, value=1), "must set averageValue"),
+    *((metric("Pods", NAMED, averageValue=value), "greater than 0") for value in (0, "0m", "-1")),
+    (metric("Pods", NAMED, averageValue="lots"), "target.averageValue"),
+    (selector(operator="In"), "In and NotIn need values"),
+    (selector(operator="Exists", values=["b"]), "take none"),
+    (scale_up(stabilizationWindowSeconds=3601), "stabilizationWindowSeconds"),
+    (scale_up(selectPolicy="Fastest"), "selectPolicy"),
+    (scale_up(policies=[]), "at least 1"),
+    (policy(value=0), "policies[0].value"),
+    (policy(periodSeconds=1801), "periodSeconds"),
+    *((scale_up(tolerance=value), "scaleUp.tolerance") for value in (-0.1, "-1", "5%", True, {}, {"a": 1}, [], [1])),
+])
+def test_a_bad_spec_is_refused_with_its_cause(sandbox, changes, complaint):
+    with pytest.raises(ApiError) as refusal:
+        submit(sandbox, changes)
+    assert complaint in str(refusal.value)
+
+
+@pytest.mark.parametrize("changes", [
+    {"minReplicas": 10},
+    {"minReplicas": 0, "metrics": [external_metric("queue")]},
+    {"scaleTargetRef": {"apiVersion": "v1", "kind": "ReplicationController", "name": "web"}},
+    {"behavior": {}},
+    metric("Object", SERVICE, value="1n", averageValue="1.5Gi"),
+    selector(operator="NotIn", values=["b"]),
+    scale_up(stabilizationWindowSeconds=3600),
+    policy(periodSeconds=1800),
+    *(scale_up(tolerance=value) for value in (0, 0.05, "0.05", "50m", 2)),
+])
+def test_a_good_spec_is_stored_as_written(sandbox, changes):
+    assert submit(sandbox, changes)["spec"] == {"minReplicas": 1, **VALID, **changes}
+
+
+def test_the_status_has_room_for_a_metric_that_failed(sandbox, ns):
+    ns.autoscale(POD_AUTOSCALER, "web", external_metric("queue"), cpu_metric())
+    status = {"observedGeneration": 1, "desiredReplicas": 0, "currentMetrics": [{"type": ""}, {
+        "type": "Resource", "resource": {"name": "cpu", "current": {"averageUtilization": 0, "averageValue": "0"}}}]}
+    assert sandbox.api.patch(POD_AUTOSCALER.path(ns.name, "web") + "/status", {"status": status})["status"] == status
