@@ -3,6 +3,7 @@
 #include <array>
 #include <cerrno>
 #include <stdexcept>
+#include <tuple>
 
 #include <boost/asio/post.hpp>
 #include <boost/asio/redirect_error.hpp>
@@ -83,7 +84,7 @@ void Connection::close() {
   closed_ = true;
   chain_.reset();
   error_code ignored;
-  socket_.close(ignored);
+  std::ignore = socket_.close(ignored);
 }
 
 void Connection::check_open() const {

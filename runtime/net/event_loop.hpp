@@ -44,6 +44,7 @@ class LoopThread {
         cancel_all_(std::move(cancel_all)),
         thread_([running = loop_, name] { run(*running, name); }) {}
 
+  // NOLINTNEXTLINE(bugprone-exception-escape): posting throws only when memory has run out.
   ~LoopThread() {
     {
       const std::lock_guard lock(loop_->mutex_);

@@ -1,6 +1,7 @@
 #include "runtime/net/http_server.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include <boost/asio/ip/v6_only.hpp>
 #include <boost/asio/steady_timer.hpp>
@@ -73,7 +74,7 @@ class Listener : public std::enable_shared_from_this<Listener> {
 
   void close() {
     error_code ignored;
-    acceptor_.close(ignored);
+    std::ignore = acceptor_.close(ignored);
     pause_.cancel();
     while (!server_->sessions.empty()) {
       (*server_->sessions.begin())->close();

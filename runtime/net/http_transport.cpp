@@ -16,6 +16,7 @@ class HttpStream final : public Stream {
              std::shared_ptr<std::atomic<bool>> wanted)
       : loop_(std::move(loop)), exchange_(std::move(exchange)), wanted_(std::move(wanted)) {}
 
+  // NOLINTNEXTLINE(bugprone-exception-escape): posting throws only when memory has run out.
   ~HttpStream() override {
     *wanted_ = false;
     on_loop([](Exchange& exchange) { exchange.abort("cancelled"); });

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <optional>
+#include <tuple>
 
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/write.hpp>
@@ -63,7 +64,7 @@ class Session final : public ServerSession, public std::enable_shared_from_this<
   void start() {
     server_->sessions.insert(this);
     error_code ignored;
-    socket_.set_option(asio::ip::tcp::no_delay(true), ignored);
+    std::ignore = socket_.set_option(asio::ip::tcp::no_delay(true), ignored);
     read_header();
   }
 
@@ -76,7 +77,7 @@ class Session final : public ServerSession, public std::enable_shared_from_this<
     with_handler_ = false;
     timer_.cancel();
     error_code ignored;
-    socket_.close(ignored);
+    std::ignore = socket_.close(ignored);
   }
 
  private:
@@ -204,7 +205,7 @@ class Session final : public ServerSession, public std::enable_shared_from_this<
   // Closing a socket with unread bytes resets it, and the client could lose the answer.
   void linger() {
     error_code ignored;
-    socket_.shutdown(asio::socket_base::shutdown_send, ignored);
+    std::ignore = socket_.shutdown(asio::socket_base::shutdown_send, ignored);
     limit(std::min(max_linger, server_->options.timeout));
     discard();
   }

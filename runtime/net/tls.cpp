@@ -99,7 +99,7 @@ TlsContext::TlsContext(TlsSettings settings)
 }
 
 Result<std::shared_ptr<const TlsContext>> TlsContext::make(const TlsSettings& settings) {
-  const auto made = std::make_shared<const TlsContext>(settings);
+  auto made = std::make_shared<const TlsContext>(settings);
   SSL_CTX* const context = made->context_.get();
   const Result<void> ready = trust(context, settings).and_then([&] { return identify(context, settings); });
   ERR_clear_error();

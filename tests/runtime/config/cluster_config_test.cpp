@@ -123,6 +123,10 @@ TEST_F(ClusterConfigTest, TheEarliestFileSuppliesAWholeEntryAndPathsFollowTheirO
 TEST_F(ClusterConfigTest, AFileReadsTheSameHoweverItWasSaved) {
   const std::string clean = kubeconfig(https, "token: '007'");
   const std::string contexts = "current-context: x\ncontexts: [{name: x, context: {cluster: c, user: u}}]\n";
+  const std::string json =
+      R"({"current-context": "x", "contexts": [{"name": "x", "context": {"cluster": "c", "user": "u"}}],)"
+      "\n\t"
+      R"("clusters":[{"name":"c","cluster":{"server":"https://api.test"}}],"users":[{"name":"u","user":{"token":"007"}}]})";
   const std::vector<std::string> variants{
       clean,
       "\xEF\xBB\xBF" + clean,
@@ -133,9 +137,7 @@ TEST_F(ClusterConfigTest, AFileReadsTheSameHoweverItWasSaved) {
       contexts +
           "base: &base {server: 'https://api.test', token: other}\n"
           "clusters: [{name: c, cluster: *base}]\nusers: [{name: u, user: {<<: *base, token: '007'}}]",
-      R"({"current-context": "x", "contexts": [{"name": "x", "context": {"cluster": "c", "user": "u"}}],)"
-      "\n\t"
-      R"("clusters":[{"name":"c","cluster":{"server":"https://api.test"}}],"users":[{"name":"u","user":{"token":"007"}}]})",
+      json,
   };
   for (const std::string& text : variants) {
     SCOPED_TRACE(text);
