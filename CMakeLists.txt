@@ -17,13 +17,11 @@ bellows_folder(runtime PUBLIC bellows_model spdlog::spdlog prometheus-cpp::core
 bellows_folder(informers PUBLIC bellows_runtime PRIVATE caf::core)
 bellows_folder(actors PUBLIC bellows_informers bellows_policies PRIVATE caf::core)
 bellows_folder(cli PUBLIC bellows_actors PRIVATE CLI11::CLI11)
+target_compile_definitions(bellows_cli PUBLIC BELLOWS_VERSION="${PROJECT_VERSION}")
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/cli/main.cpp)
-  target_compile_definitions(bellows_cli PRIVATE BELLOWS_VERSION="${PROJECT_VERSION}")
-  add_executable(bellows cli/main.cpp)
-  target_link_libraries(bellows PRIVATE bellows_cli)
-  install(TARGETS bellows)
-endif()
+add_executable(bellows cli/main.cpp)
+target_link_libraries(bellows PRIVATE bellows_cli)
+install(TARGETS bellows)
 
 if(BELLOWS_TESTS)
   enable_testing()

@@ -1,0 +1,107 @@
+#include "cli/flags.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <ranges>
+
+#include <fmt/core.h>
+
+#include "api/text.hpp"
+
+namespace bellows::cli {
+namespace {
+
+// Far above any sensible setting, and far below where adding it to a clock would overflow.
+constexpr Duration longest_duration = 24h * 365 * 20;
+
+template <class Number>
+FlagValue ranged(Number& setting, Number min, Number max, const char* type, const char* noun) {
+  return {type, fmt::format("{}", setting), [=, &setting](std::string_view text) -> Result<void> {
+            Number value{};
+            const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+            if (error != std::errc{} || end != text.data() + text.size() || !(min <= value && value <= max)) {
+              return failure(fmt::format("\"{}\" is not {} from {} to {}", text, noun, min, max));
+            }
+            setting = value;
+            return {};
+          }};
+}
+
+template <class Setting>
+FlagValue duration_into(Setting& setting, std::string shown, Duration min) {
+  return {"DURATION", std::move(shown), [min, &setting](std::string_view text) {
+            return parse_duration(text).and_then([min, &setting](Duration value) -> Result<void> {
+              if (value < min || value > longest_duration) {
+                return failure(fmt::format("{} is not from {} to {}", format_duration(value), format_duration(min),
+                                           format_duration(longest_duration)));
+              }
+              setting = value;
+              return {};
+            });
+          }};
+}
+
+Result<std::string> checked_name(std::string_view name) {
+  const auto letter_or_digit = [](char c) { return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9'); };
+  if (name.empty() || name.size() > 253 || !letter_or_digit(name.front()) || !letter_or_digit(name.back()) ||
+      !std::ranges::all_of(name, [&](char c) { return letter_or_digit(c) || c == '-' || c == '.'; })) {
+    return failure(fmt::format("\"{}\" is not a name of lower-case letters, digits, '-' and '.'", name));
+  }
+  return std::string(name);
+}
+
+}  // namespace
+
+FlagValue boolean(bool& setting) {
+  return {"", setting ? "true" : "false", choice(setting, {{"true", true}, {"false", false}}).set};
+}
+
+FlagValue integer(std::int32_t& setting, std::int32_t min, std::int32_t max) {
+  return ranged(setting, min, max, "INTEGER", "a whole number");
+}
+
+FlagValue number(double& setting, double min, double max) { return ranged(setting, min, max, "NUMBER", "a number"); }
+
+FlagValue duration(Duration& setting, Duration min) { return duration_into(setting, format_duration(setting), min); }
+
+FlagValue duration(std::optional<Duration>& setting, Duration min) { return duration_into(setting, "", min); }
+
+FlagValue text(std::optional<std::string>& setting, std::string type) {
+  return {std::move(type), "", [&setting](std::string_view given) -> Result<void> {
+            setting = given.empty() ? std::nullopt : std::optional<std::string>(given);
+            return {};
+          }};
+}
+
+FlagValue object_name(std::string& setting) {
+  return {"NAME", setting, [&setting](std::string_view given) {
+            return checked_name(given).map([&setting](std::string name) { setting = std::move(name); });
+          }};
+}
+
+FlagValue object_names(std::vector<std::string>& setting) {
+  return {"NAME,...", "", [&setting](std::string_view given) -> Result<void> {
+            for (const std::string_view item : split_list(given)) {
+              const Result<std::string> name = checked_name(item);
+              if (!name) {
+                return failure(name.error());
+              }
+              if (std::ranges::find(setting, *name) == setting.end()) {
+                setting.push_back(*name);
+              }
+            }
+            return {};
+          }};
+}
+
+std::vector<std::string_view> split_list(std::string_view text) {
+  std::vector<std::string_view> items;
+  for (const auto piece : std::views::split(text, ',')) {
+    if (const std::string_view item = trimmed({piece.begin(), piece.end()}); !item.empty()) {
+      items.push_back(item);
+    }
+  }
+  return items;
+}
+
+}  // namespace bellows::cli

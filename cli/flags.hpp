@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "api/result.hpp"
+#include "api/time.hpp"
+
+namespace bellows::cli {
+
+// How a flag's text becomes a setting. Each maker below takes the setting's present value as the default to show.
+struct FlagValue {
+  std::string type;  // For the help; empty for a boolean, which may be given bare.
+  std::string shown_default;
+  std::function<Result<void>(std::string_view text)> set;
+};
+
+// One row drives both parsing and help.
+struct Flag {
+  std::string names;  // "--name", or "--name,--alias".
+  FlagValue value;
+  std::string help;
+};
+
+struct FlagGroup {
+  std::string title;
+  std::vector<Flag> flags;
+};
+
+[[nodiscard]] FlagValue boolean(bool& setting);
+[[nodiscard]] FlagValue integer(std::int32_t& setting, std::int32_t min, std::int32_t max);
+[[nodiscard]] FlagValue number(double& setting, double min, double max);
+[[nodiscard]] FlagValue duration(Duration& setting, Duration min);
+[[nodiscard]] FlagValue duration(std::optional<Duration>& setting, Duration min);
+// An empty value leaves the setting unset.
+[[nodiscard]] FlagValue text(std::optional<std::string>& setting, std::string type);
+// A name that Kubernetes would accept for an object.
+[[nodiscard]] FlagValue object_name(std::string& setting);
+[[nodiscard]] FlagValue object_names(std::vector<std::string>& setting);
+
+// The items of a comma-separated list, trimmed, without empty ones.
+[[nodiscard]] std::vector<std::string_view> split_list(std::string_view text);
+
+template <class Enum>
+using Choices = std::vector<std::pair<std::string_view, Enum>>;
+
+template <class Enum>
+[[nodiscard]] Result<Enum> choose(const Choices<Enum>& choices, std::string_view text) {
+  std::string names;
+  for (const auto& [name, value] : choices) {
+    if (name == text) {
+      return value;
+    }
+    names.append(names.empty() ? "" : ", ").append(name);
+  }
+  return failure("\"" + std::string(text) + "\" is not one of " + names);
+}
+
+template <class Enum>
+[[nodiscard]] FlagValue choice(Enum& setting, Choices<Enum> choices) {
+  FlagValue flag;
+  for (const auto& [name, value] : choices) {
+    flag.type.append(flag.type.empty() ? "" : "|").append(name);
+    if (value == setting) {
+      flag.shown_default = name;
+    }
+  }
+  flag.set = [&setting, all = std::move(choices)](std::string_view given) {
+    return choose(all, given).map([&setting](Enum value) { setting = value; });
+  };
+  return flag;
+}
+
+}  // namespace bellows::cli

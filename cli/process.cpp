@@ -1,0 +1,83 @@
+#include "cli/process.hpp"
+
+#include <prometheus/registry.h>
+
+#include "actors/election/lease_elector.hpp"
+#include "actors/election/sole_leader.hpp"
+#include "actors/hpa/hpa_actor.hpp"
+#include "informers/informer_actor.hpp"
+#include "runtime/journal/journal_actor.hpp"
+#include "runtime/metrics/metered.hpp"
+
+namespace bellows::cli {
+
+Process::Process(const Outside& outside, const RunOptions& options)
+    : clock_(outside.clock),
+      options_(options),
+      registry_(std::make_shared<prometheus::Registry>()),
+      gate_(std::make_shared<LeaseGate>(outside.clock)),
+      transport_(metered(outside.api, outside.server, *registry_)),
+      supervisor_(outside.scheduler, outside.clock, outside.seed),
+      elector_(spawn_elector(outside)),
+      client_(supervisor_.spawn<ClientActor>({.name = "api-client"}, transport_, gate_, options.client)),
+      journal_(supervisor_.spawn<JournalActor>({.name = "journal", .needs = {client_.port()}}, client_, registry_)) {
+  if (options.controllers.contains(Controller::Hpa)) {
+    spawn_controller(Controller::Hpa, hpa::watched_kinds(),
+                     [this](Surroundings around) { return hpa::controller(std::move(around), options_.hpa); });
+  }
+}
+
+Elector::Address Process::spawn_elector(const Outside& outside) {
+  const ActorSpec spec{.name = "elector", .own_thread = true};
+  if (!options_.leader_elect || options_.client.dry_run) {
+    return supervisor_.spawn<SoleLeader>(spec, gate_);
+  }
+  return supervisor_.spawn<LeaseElector>(spec, metered(outside.lease, outside.server, *registry_), gate_,
+                                         options_.election);
+}
+
+// Controllers that watch the same kind share its informer.
+const Informer::Address& Process::informer(Kind kind) {
+  if (!informers_.contains(kind)) {
+    const Resource& resource = resource_of(kind);
+    const InformerConfig config{
+        .kind = kind,
+        .namespaces = resource.namespaced ? options_.watch_namespaces : std::vector<std::string>{},
+        .client = client_,
+        .transport = transport_,
+        .status = std::make_shared<CacheStatus>(kind)};
+    const ActorSpec spec{.name = "informer/" + resource.plural, .needs = {client_.port()}};
+    informers_.emplace(kind, supervisor_.spawn<InformerActor>(spec, config));
+    caches_.push_back(config.status);
+  }
+  return informers_.at(kind);
+}
+
+void Process::spawn_controller(Controller controller, const std::vector<Kind>& kinds,
+                               const std::function<ControllerActor::Factory(Surroundings)>& make) {
+  ActorSpec spec{.name = std::string(to_string(controller)), .needs = {elector_.port(), client_.port()}};
+  for (const Kind kind : kinds) {
+    spec.needs.push_back(informer(kind).port());
+  }
+  supervisor_.host<ControllerActor>(spec, make({.informers = informers_,
+                                                .elector = elector_,
+                                                .client = client_,
+                                                .journal = journal_,
+                                                .gate = gate_,
+                                                .registry = registry_,
+                                                .dry_run = options_.client.dry_run}));
+}
+
+AdminSources Process::admin_sources() const {
+  return {.identity = options_.election.identity,
+          .lease_name = options_.election.name,
+          .version = BELLOWS_VERSION,
+          .clock = &clock_,
+          .actors = [this] { return supervisor_.reports(); },
+          .gate = gate_,
+          .caches = caches_,
+          .journal = journal_,
+          .registry = registry_};
+}
+
+}  // namespace bellows::cli

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+
+#include "actors/controller.hpp"
+#include "cli/run_options.hpp"
+#include "runtime/actor/supervisor.hpp"
+#include "runtime/admin/admin.hpp"
+
+namespace bellows::cli {
+
+// All that the actors know of the world. A test supplies its own, and the same actors run from a seed.
+struct Outside {
+  Scheduler& scheduler;
+  const Clock& clock;
+  std::uint64_t seed;
+  std::string server;  // For the `host` label of metrics.
+  std::shared_ptr<Transport> api;
+  std::shared_ptr<Transport> lease;
+};
+
+// One replica of Bellows: its actors, wired together and running.
+class Process {
+ public:
+  Process(const Outside& outside, const RunOptions& options);
+
+  // Stops deciding and writing, and hands the lease over.
+  void resign(Reply<Resigned> reply) const { elector_.send(Resign{std::move(reply)}); }
+  [[nodiscard]] AdminSources admin_sources() const;
+
+ private:
+  [[nodiscard]] Elector::Address spawn_elector(const Outside& outside);
+  [[nodiscard]] const Informer::Address& informer(Kind kind);
+  void spawn_controller(Controller controller, const std::vector<Kind>& kinds,
+                        const std::function<ControllerActor::Factory(Surroundings)>& make);
+
+  const Clock& clock_;
+  RunOptions options_;
+  std::shared_ptr<prometheus::Registry> registry_;
+  std::shared_ptr<LeaseGate> gate_;
+  std::shared_ptr<Transport> transport_;
+  Supervisor supervisor_;
+  Elector::Address elector_;
+  ApiClient::Address client_;
+  Journal::Address journal_;
+  Informers informers_;
+  std::vector<std::shared_ptr<const CacheStatus>> caches_;
+};
+
+}  // namespace bellows::cli

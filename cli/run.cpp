@@ -1,0 +1,106 @@
+#include "cli/run.hpp"
+
+#include <array>
+#include <csignal>
+#include <future>
+#include <random>
+
+#include <boost/uuid/random_generator.hpp>
+#include <boost/uuid/uuid_io.hpp>
+#include <malloc.h>
+#include <unistd.h>
+
+#include "cli/process.hpp"
+#include "runtime/net/http_transport.hpp"
+
+namespace bellows::cli {
+namespace {
+
+// A list page and its parse are megabytes that are needed for a moment. Left to itself, glibc learns to serve such
+// sizes from its heaps, one to a thread, and each heap then keeps them.
+void give_large_buffers_back() {
+  mallopt(M_MMAP_THRESHOLD, 256 * 1024);
+  mallopt(M_ARENA_MAX, 2);
+}
+
+// Threads inherit the mask, so this comes before the first of them.
+sigset_t block_stop_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGTERM);
+  sigaddset(&signals, SIGINT);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+  return signals;
+}
+
+// New to each process, so that a restarted pod never takes its predecessor's Lease for its own.
+std::string new_identity() {
+  std::array<char, HOST_NAME_MAX + 1> host{};
+  gethostname(host.data(), host.size() - 1);
+  return fmt::format("{}_{}", host.data(), to_string(boost::uuids::random_generator()()));
+}
+
+Result<std::unique_ptr<HttpServer>> serve(const char* flag, const std::optional<ListenAddress>& address,
+                                          HttpServer::Handler handler) {
+  if (!address) {
+    return nullptr;
+  }
+  return HttpServer::listen({.address = *address}, std::move(handler)).map_error([flag](const std::string& error) {
+    return fmt::format("{}: {}", flag, error);
+  });
+}
+
+// Nothing can interrupt a stuck handler, so the wait has a limit and no destructor is run.
+[[noreturn]] void shut_down(const Process& process, Duration patience, Exit status) {
+  std::promise<void> resigned;
+  process.resign([&resigned](Resigned) { resigned.set_value(); });
+  if (resigned.get_future().wait_for(patience) == std::future_status::timeout) {
+    log::warn("leaving the lease to run out: it could not be released within {}", format_duration(patience));
+  }
+  std::_Exit(static_cast<int>(status));
+}
+
+}  // namespace
+
+Exit run(RunOptions options) {
+  log::configure(options.log_level, options.log_format);
+  give_large_buffers_back();
+  const sigset_t stop_signals = block_stop_signals();
+
+  const Result<ClusterConfig> cluster = options.check().and_then(
+      [&options] { return load_cluster_config({.kubeconfig = options.kubeconfig, .context = options.context}); });
+  const Result<Connector> connector = cluster.and_then(
+      [](const ClusterConfig& config) { return Connector::make(config, {.user_agent = "bellows/" BELLOWS_VERSION}); });
+  if (!connector) {
+    log::error("{}", connector.error());
+    return Exit::BadUsage;
+  }
+  if (options.election.ns.empty()) {
+    options.election.ns = cluster->own_namespace.value_or("kube-system");
+  }
+  options.election.identity = new_identity();
+  log::info("Bellows {} uses {} from {}", BELLOWS_VERSION, cluster->server, cluster->source);
+
+  const SystemClock clock;
+  Scheduler scheduler(Scheduler::Mode::Threads);
+  const Process process({.scheduler = scheduler,
+                         .clock = clock,
+                         .seed = std::random_device()(),
+                         .server = cluster->url.address.text(),
+                         .api = connector->transport(),
+                         .lease = connector->transport()},
+                        options);
+  const auto admin = serve("--admin-address", options.admin_address, admin_handler(process.admin_sources()));
+  const auto probes = serve("--probe-address", options.probe_address, probe_handler(process.admin_sources()));
+  if (!admin || !probes) {
+    log::error("{}", admin ? probes.error() : admin.error());
+    shut_down(process, options.election.renew_deadline, Exit::Failure);
+  }
+
+  int received = 0;
+  sigwait(&stop_signals, &received);
+  shut_down(process, options.election.renew_deadline, Exit::Success);
+}
+
+}  // namespace bellows::cli

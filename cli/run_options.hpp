@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "actors/election/settings.hpp"
+#include "actors/hpa/options.hpp"
+#include "cli/flags.hpp"
+#include "model/decision.hpp"
+#include "runtime/kube/client_actor.hpp"
+#include "runtime/log.hpp"
+#include "runtime/net/http_server.hpp"
+
+namespace bellows::cli {
+
+// Everything that `bellows run` can be told.
+struct RunOptions {
+  std::optional<std::string> kubeconfig;
+  std::optional<std::string> context;
+  std::set<Controller> controllers{Controller::Hpa};
+  std::vector<std::string> watch_namespaces;
+  ClientSettings client;
+
+  bool leader_elect = true;
+  ElectionSettings election;
+
+  std::optional<ListenAddress> admin_address = ListenAddress{"127.0.0.1", 8080};
+  std::optional<ListenAddress> probe_address;
+  log::Level log_level = log::Level::Info;
+  log::Format log_format = log::Format::Text;
+
+  hpa::Options hpa;
+
+  // The flags that fill this object, which must outlive them.
+  [[nodiscard]] std::vector<FlagGroup> flags();
+  // The rules that span several flags.
+  [[nodiscard]] Result<void> check() const;
+};
+
+}  // namespace bellows::cli

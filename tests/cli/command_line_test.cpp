@@ -1,0 +1,93 @@
+#include "cli/command_line.hpp"
+
+#include <sstream>
+
+#include <gtest/gtest.h>
+
+#include "cli/run_options.hpp"
+
+namespace bellows::cli {
+namespace {
+
+struct Parsed {
+  RunOptions options;
+  Exit exit{};
+  std::string out;
+  std::string errors;
+};
+
+Parsed parse(std::vector<std::string> flags) {
+  Parsed parsed;
+  std::ostringstream out;
+  std::ostringstream errors;
+  const auto check = [&] {
+    const Result<void> checked = parsed.options.check();
+    errors << (checked ? "" : checked.error() + "\n");
+    return checked ? Exit::Success : Exit::BadUsage;
+  };
+  flags.insert(flags.begin(), "run");
+  parsed.exit = dispatch({{"run", "", parsed.options.flags(), check}}, std::move(flags), out, errors);
+  parsed.out = out.str();
+  parsed.errors = errors.str();
+  return parsed;
+}
+
+TEST(CommandLine, AValueFollowsAnEqualsSignOrASpaceAndTheLastOneWins) {
+  const Parsed parsed =
+      parse({"--horizontal-pod-autoscaler-sync-period=1m30s", "--native-hpa", "off", "--native-hpa=manage",
+             "--watch-namespaces=a, b,a", "--kube-client-qps", "7.5", "--address=:9090", "--admin-address=off"});
+  ASSERT_EQ(parsed.exit, Exit::Success) << parsed.errors;
+  EXPECT_EQ(parsed.options.hpa.poll(), 90s);
+  EXPECT_EQ(parsed.options.hpa.native, hpa::NativeMode::Manage);
+  EXPECT_EQ(parsed.options.watch_namespaces, (std::vector<std::string>{"a", "b"}));
+  EXPECT_EQ(parsed.options.client.qps, 7.5);
+  EXPECT_EQ(parsed.options.probe_address->port, 9090);
+  EXPECT_FALSE(parsed.options.admin_address);
+}
+
+TEST(CommandLine, ABooleanIsBareOrTakesTrueOrFalse) {
+  EXPECT_TRUE(parse({"--dry-run"}).options.client.dry_run);
+  EXPECT_TRUE(parse({"--dry-run=true"}).options.client.dry_run);
+  EXPECT_FALSE(parse({"--leader-elect=false"}).options.leader_elect);
+}
+
+TEST(CommandLine, AnEmptyValueDoesNotSwallowTheNextFlag) {
+  const Parsed parsed = parse({"--kubeconfig=", "--dry-run"});
+  EXPECT_EQ(parsed.options.kubeconfig, std::nullopt);
+  EXPECT_TRUE(parsed.options.client.dry_run);
+}
+
+TEST(CommandLine, BadUsageIsOneLineThatNamesTheFlagAndTheCause) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"--no-such-flag=1", "not expected"},
+      {"--metrics-poll-interval=15", "not a duration"},
+      {"--metrics-poll-interval=0s", "is not from 10ms"},
+      {"--horizontal-pod-autoscaler-tolerance=nan", "not a number"},
+      {"--kube-api-burst=1.5", "not a whole number"},
+      {"--controllers=hpa,vpa", "\"vpa\" is not one of"},
+      {"--controllers=", "at least one"},
+      {"--dry-run=yes", "not one of true, false"},
+      {"--namespace=../x\ny", "not a name"},
+      {"--admin-address=8080", "8080"},
+      {"--leader-elect-lease-duration=15.5s", "whole seconds"},
+      {"--leader-elect-lease-duration=10s", "longer than"},
+      {"--leader-elect-retry-period=9s", "1.2 times"}};
+  for (const auto& [flag, cause] : cases) {
+    const Parsed parsed = parse({flag});
+    SCOPED_TRACE(parsed.errors);
+    EXPECT_EQ(parsed.exit, Exit::BadUsage) << flag;
+    EXPECT_NE(parsed.errors.find(flag.substr(0, flag.find('='))), std::string::npos);
+    EXPECT_NE(parsed.errors.find(cause), std::string::npos);
+    EXPECT_EQ(parsed.errors.find('\n'), parsed.errors.size() - 1);
+  }
+}
+
+TEST(CommandLine, HelpListsEachFlagWithItsDefault) {
+  const Parsed parsed = parse({"--help"});
+  EXPECT_EQ(parsed.exit, Exit::Success);
+  EXPECT_NE(parsed.out.find("--status-interval DURATION"), std::string::npos) << parsed.out;
+  EXPECT_NE(parsed.out.find("(default 2m0s)"), std::string::npos);
+}
+
+}  // namespace
+}  // namespace bellows::cli
