@@ -4,7 +4,7 @@ include(GoogleTest)
 # Test code is compiled far more often than it is worth optimising.
 add_compile_options(-O0)
 
-bellows_folder(tests/support PUBLIC bellows_runtime GTest::gmock PRIVATE caf::core)
+bellows_folder(tests/support PUBLIC bellows_runtime GTest::gmock PRIVATE caf::core Boost::url)
 
 # Every source below tests/<folder> goes into the executable <folder>_tests.
 function(bellows_tests folder)
@@ -22,5 +22,5 @@ bellows_tests(model)
 bellows_tests(policies)
 bellows_tests(runtime bellows_tests_support caf::core OpenSSL::SSL)
 bellows_tests(informers bellows_tests_support)
-bellows_tests(actors bellows_tests_support)
-bellows_tests(cli bellows_tests_support)
+bellows_tests(actors bellows_tests_support bellows_cli)
+bellows_tests(cli)
