@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "api/autoscaler.hpp"
 #include "api/pod.hpp"
 #include "api/workload.hpp"
 
@@ -51,7 +52,7 @@ ObjectPtr Decoder::decode(Kind kind, Json json) {
       return state_->decode<Workload>(kind, json, decode_workload);
     case Kind::HorizontalPodAutoscaler:
     case Kind::PodAutoscaler:
-      break;
+      return state_->decode<Autoscaler>(kind, json, decode_autoscaler);
   }
   throw std::logic_error("a kind without a decoder");
 }
