@@ -1,0 +1,352 @@
+#include "policies/hpa/decide.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "api/text.hpp"
+#include "policies/hpa/explain.hpp"
+#include "policies/hpa/held.hpp"
+#include "policies/hpa/recommend.hpp"
+#include "policies/hpa/status.hpp"
+
+namespace bellows::hpa {
+namespace {
+
+Action action_between(std::int64_t current, std::int64_t wanted) {
+  if (wanted == current) {
+    return Action::None;
+  }
+  return wanted > current ? Action::ScaleUp : Action::ScaleDown;
+}
+
+// Why nothing may shrink now, if so. A pod that we have not heard of, or cannot read, looks exactly like no pod.
+std::optional<Step> doubt_about(const View& view, const std::vector<const Pod*>& pods) {
+  if (!view.live()) {
+    return Step{"StaleCache", "nothing shrinks while a watch of the cluster is broken"};
+  }
+  const auto unusable = std::ranges::find_if_not(pods, &Pod::usable);
+  if (unusable == pods.end()) {
+    return std::nullopt;
+  }
+  return Step{"UnusablePod", fmt::format("nothing shrinks while pod {} cannot be read ({})", (*unusable)->name,
+                                         printable(*(*unusable)->defect, 256))};
+}
+
+// Carries one evaluation through its stages, each of which adds to the Outcome.
+class Evaluation {
+ public:
+  Evaluation(const Inputs& inputs, History history, const Settings& settings, Now now)
+      : inputs_(inputs),
+        autoscaler_(inputs.autoscaler),
+        spec_(*inputs.autoscaler.spec),
+        settings_(settings),
+        now_(now),
+        current_(inputs.scale ? inputs.scale->replicas : inputs.previous.current_replicas),
+        out_{.decision = {.time = now.wall,
+                          .controller = Controller::Hpa,
+                          .subject = Subject::of(inputs.autoscaler),
+                          .current = current_,
+                          .desired = current_},
+             .status = inputs.previous,
+             .history = std::move(history)} {}
+
+  Outcome run() && {
+    const bool edited = begin();
+    if (!reach_metrics()) {
+      out_.history.recommendations.interrupt();
+      out_.history.without_tolerance.interrupt();
+    }
+    out_.action = action_between(current_, out_.decision.desired);
+    show_verdict(edited);
+    return std::move(out_);
+  }
+
+ private:
+  // Returns whether the spec has been edited.
+  bool begin() {
+    History& history = out_.history;
+    const AutoscalerStatus& previous = inputs_.previous;
+    const bool evaluated_before = !history.spec->metrics.empty();
+    const bool edited = evaluated_before
+                            ? history.spec != autoscaler_.spec
+                            : previous.observed_generation.value_or(autoscaler_.generation) < autoscaler_.generation;
+    history.spec = autoscaler_.spec;
+    std::erase_if(history.recent_scales,
+                  [this](const RecentScale& each) { return now_.boot - each.at >= settings_.sync_period; });
+    if (autoscaler_.generation != 0) {
+      out_.status.observed_generation = autoscaler_.generation;
+    }
+    out_.pending = {.sync_period = settings_.sync_period, .previous_desired = previous.desired_replicas};
+    if (const Condition* able = previous.conditions.find(able_to_scale);
+        able != nullptr && able->status == ConditionStatus::False) {
+      out_.pending.unable_since = able->last_transition;
+    }
+    return edited;
+  }
+
+  // Returns false if the evaluation ended before the metrics.
+  bool reach_metrics() {
+    if (!read_scale()) {
+      return false;
+    }
+    if (const AutoscalerName* hpa = inputs_.view.yields_to(autoscaler_)) {
+      // What it remembers will be out of date by the time it takes over.
+      out_.history = History{.spec = autoscaler_.spec, .dwell = out_.history.dwell};
+      fail(scaling_active, "AmbiguousSelector", fmt::format("Standing back: {} has the same target.", hpa->text()));
+      return false;
+    }
+    note_first_sight();
+    if (const std::optional<ShortCut> cut = short_cut(autoscaler_, current_)) {
+      take(*cut);
+      return false;
+    }
+    const Result<Selection, SelectorFault> selection = select_pods(inputs_.view, autoscaler_, *inputs_.scale);
+    if (!selection) {
+      warn(selection.error().event_reason, selection.error().message);
+      fail_to_compute(selection.error().reason, selection.error().message);
+      return false;
+    }
+    follow_metrics(*selection);
+    return true;
+  }
+
+  bool read_scale() {
+    if (!autoscaler_.usable()) {
+      fail(scaling_active, "InvalidSpec", fmt::format("The object is not valid: {}.", printable(*autoscaler_.defect)));
+      out_.error = ErrorKind::Spec;
+      return false;
+    }
+    if (!inputs_.scale) {
+      const std::string target = printable(spec_.target.kind + " " + spec_.target.name, 256);
+      fail(able_to_scale, "FailedGetScale",
+           fmt::format("Cannot read the scale of {}: {}.", target, printable(inputs_.scale.error(), 512)));
+      out_.error = spec_.target.group() ? ErrorKind::Internal : ErrorKind::Spec;
+      return false;
+    }
+    set(able_to_scale, true, "SucceededGetScale", "The target's scale was read.");
+    out_.status.current_replicas = current_;
+    out_.status.metrics.clear();
+    // Just after our own write, a cached scale can still show the old count.
+    if (current_ > 0 && out_.history.recent_scales.empty() && out_.status.conditions.is_true(scaled_to_zero)) {
+      set(scaled_to_zero, false, "NotScaledToZero", "The target has replicas.");
+    }
+    return true;
+  }
+
+  void note_first_sight() {
+    History& history = out_.history;
+    history.first_sight = history.first_sight.value_or(now_.boot);
+    if (history.recommendations.empty()) {
+      history.recommendations.record({now_.boot, current_}, windows_of(spec_, settings_));
+      history.without_tolerance = history.recommendations;
+    }
+  }
+
+  void take(ShortCut cut) {
+    if (cut == ShortCut::Disabled) {
+      conclude(0, "ScalingDisabled", "Scaling is off while the target is set to 0 replicas.");
+      set(scaling_active, false, out_.decision.reason, out_.decision.message);
+    } else if (cut == ShortCut::BelowMinimum) {
+      conclude_because(spec_.min_replicas, "BelowMinReplicas", "that is minReplicas");
+    } else if (const std::optional<Step> doubt = doubt_about(inputs_.view, {})) {
+      conclude_because(current_, doubt->reason, "that is above maxReplicas, but " + doubt->message);
+    } else {
+      conclude_because(spec_.max_replicas, "AboveMaxReplicas", "that is maxReplicas");
+    }
+  }
+
+  void follow_metrics(const Selection& selection) {
+    const std::vector<Assessment> metrics =
+        assess(spec_, inputs_.readings, {*inputs_.scale, selection}, settings_, now_.wall);
+    std::optional<Step> first_failure;
+    for (const Assessment& metric : metrics) {
+      const Step step = report(metric);
+      if (!metric.proposal && !first_failure) {
+        first_failure = step;
+      }
+    }
+    const std::optional<Step> doubt = doubt_about(inputs_.view, selection.pods);
+    const Courses courses = recommend(metrics, !doubt, position(), out_.history);
+    if (!courses.real) {
+      fail_to_compute(first_failure->reason, first_failure->message);
+      return;
+    }
+    const Assessment& leader = metrics[courses.real->recommendation.metric];
+    set(scaling_active, true, "ValidMetricFound",
+        fmt::format("The replica count follows {}.", name_of(*leader.metric->source)));
+    steer(*courses.real, leader, doubt);
+    judge(courses, metrics);
+  }
+
+  Step report(const Assessment& metric) {
+    Step step = explain_metric(metric, position());
+    MetricOutcome& outcome = out_.metrics.emplace_back(MetricOutcome{.type = metric.metric->source->type});
+    if (metric.proposal) {
+      outcome.action = action_between(current_, *metric.proposal);
+    } else {
+      outcome.error = outcome.type == MetricType::Unknown ? ErrorKind::Spec : ErrorKind::Internal;
+      out_.error = out_.error == ErrorKind::None ? outcome.error : out_.error;
+      warn(step.reason, step.message);
+    }
+    out_.status.metrics.push_back(metric.status());
+    out_.pending.samples.push_back(metric.measurement ? metric.measurement->newest_sample : WallTime::min());
+    out_.decision.steps.push_back(step);
+    note_difference(metric.difference);
+    return step;
+  }
+
+  // Explains each rule that changed the recommendation. The last of them is the Decision's reason.
+  void steer(const Course& course, const Assessment& leader, const std::optional<Step>& doubt) {
+    const std::int32_t wanted = course.recommendation.replicas;
+    std::optional<Step> rule;
+    const auto apply = [&](std::string_view reason, std::string clause, std::optional<Instant> until) {
+      const std::string end = until ? " until " + format_time(now_.wall + (*until - now_.boot)) : "";
+      out_.decision.steps.push_back({std::string(reason), clause + end + "."});
+      rule = Step{std::string(reason), std::move(clause)};
+    };
+    const bool doubted = doubt && wanted < current_;
+    if (doubted) {
+      apply(doubt->reason, doubt->message, {});
+    }
+    const bool rising = spec_.behavior && wanted >= current_;
+    const std::string_view stabilized = rising ? "ScaleUpStabilized" : "ScaleDownStabilized";
+    if (course.stable.held_until) {
+      apply(stabilized,
+            fmt::format("the scale-{} window calls for {}", rising ? "up" : "down",
+                        replicas_text(course.stable.replicas)),
+            course.stable.held_until);
+    }
+    if (course.stable.replicas == wanted) {
+      set(able_to_scale, true, "ReadyForNewScale", "No earlier recommendation stands in the way.");
+    } else {
+      set(able_to_scale, true, stabilized, fmt::format("The metrics ask for {}, but {}.", wanted, rule->message));
+    }
+    if (course.limited.replicas == course.stable.replicas) {
+      set(scaling_limited, false, course.limited.reason, "The wanted replica count is within the limits.");
+    } else {
+      apply(course.limited.reason, explain_limit(course.limited, course.stable.replicas, position()),
+            course.limited.held_until);
+      set(scaling_limited, true, course.limited.reason, rule->message + ".");
+      out_.recheck_at = course.limited.paced ? course.limited.held_until : std::nullopt;
+    }
+    if (course.desired != course.limited.replicas) {
+      apply("SampleAlreadyUsed", "these samples have already caused a scale, and cause no other",
+            course.samples_spent_until);
+      out_.recheck_at = course.samples_spent_until;
+    }
+    conclude_course(course, reading_text(leader), doubted && course.desired == current_ ? doubt : rule);
+  }
+
+  void conclude_course(const Course& course, const std::string& reading, const std::optional<Step>& rule) {
+    const std::int32_t wanted = course.recommendation.replicas;
+    const std::string why = rule ? fmt::format("{} and asks for {}, but {}", reading, wanted, rule->message) : reading;
+    std::string reason = course.desired > current_ ? "ScaleUp" : "ScaleDown";
+    if (course.desired == current_) {
+      reason = rule ? rule->reason : "NoChangeNeeded";
+    }
+    conclude_because(course.desired, reason, why);
+
+    std::optional<Instant>& recovered = out_.history.recovered;
+    recovered = course.resumed ? now_.boot : recovered;
+    const Duration window = windows_of(spec_, settings_).down.length;
+    if (recovered && course.stable.replicas > wanted && course.stable.held_until == *recovered + window) {
+      note_difference("WindowRestarted");
+    }
+  }
+
+  void judge(const Courses& courses, std::span<const Assessment> metrics) {
+    out_.verdict = courses.verdict(current_);
+    if (courses.without_tolerance) {
+      out_.without_tolerance = courses.without_tolerance->desired;
+    }
+    std::string message;
+    if (tolerance_holds(out_.verdict)) {
+      held_message_ = explain_tolerance(metrics, *out_.without_tolerance, position());
+      message = held_message_;
+      out_.decision.reason = to_string(out_.verdict);
+      out_.decision.message.insert(out_.decision.message.size() - 1, ", which is within tolerance");
+    } else if (out_.without_tolerance) {
+      message = fmt::format("Without tolerance the result would be {}.", replicas_text(*out_.without_tolerance));
+    } else {
+      message = explain_verdict(out_.verdict);
+    }
+    out_.decision.steps.push_back({std::string(to_string(out_.verdict)), std::move(message)});
+  }
+
+  void show_verdict(bool edited) {
+    const Windows windows = windows_of(spec_, settings_);
+    const Duration watched = now_.boot - out_.history.first_sight.value_or(now_.boot);
+    const Observation seen{.verdict = out_.verdict,
+                           .message = std::move(held_message_),
+                           .spec_edited = edited,
+                           .first_window = windows.up.covers(watched) || windows.down.covers(watched),
+                           .sync_period = settings_.sync_period};
+    if (follow_verdict(out_.status.conditions, out_.history.dwell, seen, now_)) {
+      out_.decision.events.push_back({Event::Type::Normal, "WithinTolerance", seen.message});
+    }
+  }
+
+  void note_difference(std::string_view reason) {
+    if (!reason.empty()) {
+      out_.difference = reason;
+      out_.decision.steps.push_back({std::string(reason), std::string(explain_difference(reason))});
+    }
+  }
+
+  void conclude(std::int32_t desired, std::string_view reason, std::string message) {
+    out_.decision.desired = desired;
+    out_.decision.reason = reason;
+    out_.decision.message = std::move(message);
+    out_.status.desired_replicas = desired;
+  }
+
+  void conclude_because(std::int32_t desired, std::string_view reason, std::string_view why) {
+    conclude(desired, reason,
+             desired == current_ ? fmt::format("Staying at {}: {}.", replicas_text(current_), why)
+                                 : fmt::format("Scaling from {} to {}: {}.", current_, replicas_text(desired), why));
+  }
+
+  void fail(std::string_view condition, std::string_view reason, const std::string& message) {
+    fail(condition, reason, message, reason);
+  }
+
+  void fail_to_compute(std::string_view reason, const std::string& message) {
+    fail(scaling_active, reason, message, "FailedComputeMetricsReplicas");
+  }
+
+  void fail(std::string_view condition, std::string_view reason, const std::string& message, std::string_view event) {
+    out_.decision.reason = reason;
+    out_.decision.message = message;
+    out_.error = out_.error == ErrorKind::None ? ErrorKind::Internal : out_.error;
+    set(condition, false, reason, message);
+    warn(event, message);
+  }
+
+  void warn(std::string_view reason, const std::string& message) {
+    out_.decision.events.push_back({Event::Type::Warning, std::string(reason), message});
+  }
+
+  void set(std::string_view condition, bool holds, std::string_view reason, std::string message) {
+    out_.status.conditions.set(condition, holds, reason, std::move(message), now_.wall);
+  }
+
+  [[nodiscard]] Position position() const { return {spec_, out_.history, settings_, current_, now_.boot}; }
+
+  const Inputs& inputs_;
+  const Autoscaler& autoscaler_;
+  const AutoscalerSpec& spec_;
+  const Settings& settings_;
+  Now now_;
+  std::int32_t current_;
+  Outcome out_;
+  std::string held_message_;
+};
+
+}  // namespace
+
+Outcome decide(const Inputs& inputs, History history, const Settings& settings, Now now) {
+  return Evaluation(inputs, std::move(history), settings, now).run();
+}
+
+}  // namespace bellows::hpa

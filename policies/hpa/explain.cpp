@@ -1,0 +1,156 @@
+#include "policies/hpa/explain.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+
+#include <fmt/format.h>
+
+#include "api/text.hpp"
+
+namespace bellows::hpa {
+namespace {
+
+using Rule = Measurement::Rule;
+
+constexpr std::size_t max_name = 128;
+constexpr std::size_t max_cause = 512;
+
+// Exact, unlike a rounded figure, so that a threshold can be tried as it is written.
+std::string amount_text(const Assessment& valid, std::int64_t amount) {
+  if (valid.measurement->rule == Rule::Utilization) {
+    return fmt::format("{}%", amount);
+  }
+  const MetricSource& source = *valid.metric->source;
+  if (amount % 1000 != 0 && amount > 1000 && !(source.is_resource() && source.name == "cpu")) {
+    return fmt::format("{}.{:03}", amount / 1000, amount % 1000);
+  }
+  return format_amount(source, amount);
+}
+
+std::string ratio_text(const Measurement& measured) {
+  return std::isfinite(measured.ratio()) ? fmt::format("ratio {:.4g}", measured.ratio()) : "no replica observed";
+}
+
+std::string pods_text(const Measurement& measured) {
+  if (measured.rule == Rule::SharedValue) {
+    return {};
+  }
+  std::string text = fmt::format(", {} of {} pods ready", measured.ready, measured.selected);
+  if (measured.missing.pods > 0) {
+    text += fmt::format(", {} without a sample", measured.missing.pods);
+  }
+  return text;
+}
+
+std::string_view why_no_step(Direction direction, const Position& at) {
+  const bool up = direction == Direction::Up;
+  if (up ? at.current >= at.spec.max_replicas : at.current <= at.spec.min_replicas) {
+    return up ? "it is at maxReplicas" : "it is at minReplicas";
+  }
+  const std::optional<Behavior>& behavior = at.spec.behavior;
+  const bool disabled = behavior && (up ? behavior->up : behavior->down).select == ScalingRules::Select::Disabled;
+  return disabled ? "selectPolicy is Disabled" : "no value would do";
+}
+
+std::string threshold_text(const Assessment& valid, Direction direction, const Position& at) {
+  const bool up = direction == Direction::Up;
+  const std::string_view way = up ? "up" : "down";
+  const std::optional<std::int64_t> threshold = up ? valid.up_at : valid.down_at;
+  if (!threshold) {
+    return fmt::format("never {} ({})", way, why_no_step(direction, at));
+  }
+  std::string text = fmt::format("{} at {} or {}", way, amount_text(valid, *threshold), up ? "more" : "less");
+  const Windows windows = windows_of(at.spec, at.settings);
+  if (const Duration wait = (up ? windows.up : windows.down).length; wait > 0s) {
+    text += " for " + format_duration(wait);
+  }
+  return text;
+}
+
+std::string thresholds_text(const Assessment& valid, const Position& at) {
+  return fmt::format("scales {}, and {}", threshold_text(valid, Direction::Up, at),
+                     threshold_text(valid, Direction::Down, at));
+}
+
+}  // namespace
+
+std::string name_of(const MetricSource& source) {
+  switch (source.type) {
+    case MetricType::Unknown:
+      return "a metric";
+    case MetricType::ContainerResource:
+      return printable(fmt::format("{} of container {}", source.name, source.container), max_name);
+    case MetricType::Object:
+      return printable(fmt::format("{} of {} {}", source.name, source.described.kind, source.described.name), max_name);
+    default:
+      return printable(source.name, max_name);
+  }
+}
+
+std::string replicas_text(std::int64_t count) { return fmt::format("{} replica{}", count, count == 1 ? "" : "s"); }
+
+std::string reading_text(const Assessment& valid) {
+  const Measurement& measured = *valid.measurement;
+  return fmt::format("{} is at {} against a target of {}{}", name_of(*valid.metric->source),
+                     amount_text(valid, measured.value()), amount_text(valid, measured.target),
+                     measured.rule == Rule::SharedValue ? " a replica" : "");
+}
+
+Step explain_metric(const Assessment& assessment, const Position& at) {
+  const MetricSource& source = *assessment.metric->source;
+  if (!assessment.measurement) {
+    return {source.type == MetricType::Unknown ? "InvalidMetricSourceType"
+                                               : fmt::format("FailedGet{}Metric", to_string(source.type)),
+            fmt::format("Cannot use {}: {}.", name_of(source), printable(assessment.measurement.error(), max_cause))};
+  }
+  const Measurement& measured = *assessment.measurement;
+  return {"MetricProposal",
+          fmt::format("{} ({}{}) and proposes {}; it {}.", reading_text(assessment), ratio_text(measured),
+                      pods_text(measured), *assessment.proposal, thresholds_text(assessment, at))};
+}
+
+std::string explain_limit(const Limited& limited, std::int32_t stable, const Position& at) {
+  const bool up = stable > limited.replicas;
+  std::string_view rule = up ? "behavior.scaleUp" : "behavior.scaleDown";
+  if (limited.replicas == (up ? at.spec.max_replicas : at.spec.min_replicas)) {
+    rule = up ? "maxReplicas" : "minReplicas";
+  } else if (!at.spec.behavior) {
+    rule = "the limit for one sync period";
+  }
+  return fmt::format("{} allows no {} than {} where {} are wanted", rule, up ? "more" : "fewer",
+                     replicas_text(limited.replicas), stable);
+}
+
+std::string explain_tolerance(std::span<const Assessment> metrics, std::int32_t without_tolerance, const Position& at) {
+  const bool up = without_tolerance > at.current;
+  const std::optional<Behavior>& behavior = at.spec.behavior;
+  const bool own = behavior && (up ? behavior->up : behavior->down).tolerance;
+  const Tolerance tolerance = tolerance_of(at.spec, at.settings);
+  std::string text = fmt::format("Only tolerance holds this at {}, which would otherwise go {} to {}.",
+                                 replicas_text(at.current), up ? "up" : "down", without_tolerance);
+  for (const Assessment& each : metrics) {
+    if (up ? each.without_tolerance > at.current : each.proposal == at.current) {
+      fmt::format_to(std::back_inserter(text), " {} ({}); it {}.", reading_text(each), ratio_text(*each.measurement),
+                     thresholds_text(each, at));
+    }
+  }
+  fmt::format_to(std::back_inserter(text), " behavior.{}.tolerance is {:.6g}%{}.", up ? "scaleUp" : "scaleDown",
+                 100 * (up ? tolerance.up : tolerance.down), own ? "" : ", the default");
+  return text;
+}
+
+std::string_view explain_difference(std::string_view reason) {
+  if (reason == "SurgeIgnored") {
+    return "Within tolerance the size is kept, where kube-controller-manager adopts the number of pods that exist.";
+  }
+  if (reason == "CountSaturated") {
+    return "The proposal does not fit in 32 bits, where kube-controller-manager may wrap round to the minimum.";
+  }
+  if (reason == "NegativeTotal") {
+    return "A negative total fails the metric, where kube-controller-manager scales to the maximum.";
+  }
+  return "After a gap in the recommendations the window starts again, where kube-controller-manager shrinks at once.";
+}
+
+}  // namespace bellows::hpa

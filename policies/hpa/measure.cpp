@@ -1,0 +1,225 @@
+#include "policies/hpa/measure.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+namespace bellows::hpa {
+namespace {
+
+using Rule = Measurement::Rule;
+
+Rule rule_of(const MetricSpec& metric) {
+  if (metric.target.type == MetricTarget::Type::AverageValue) {
+    return metric.source->is_resource() || metric.source->type == MetricType::Pods ? Rule::Average : Rule::SharedValue;
+  }
+  return metric.target.type == MetricTarget::Type::Value ? Rule::Value : Rule::Utilization;
+}
+
+Quantity amount_of(const ResourceList& list, std::string_view resource) {
+  const Quantity* amount = list.find(resource);
+  return amount == nullptr ? Quantity{} : *amount;
+}
+
+// What the scheduler reserves for a pod that has requests of its own. Each init container runs alone, beside the
+// sidecars that started before it.
+Quantity scheduled_request(const PodSpec& spec, std::string_view resource) {
+  Quantity running;
+  Quantity starting;
+  for (const Container& container : spec.containers) {
+    Quantity with = running;
+    with += amount_of(container.requests, resource);
+    if (container.role == Container::Role::Init) {
+      starting = std::max(starting, with);
+    } else {
+      running = with;
+    }
+  }
+  const Quantity* own = spec.pod_requests.find(resource);
+  Quantity total = own != nullptr ? *own : std::max(running, starting);
+  total += amount_of(spec.overhead, resource);
+  return total;
+}
+
+// The error says what has no request.
+Result<Wide> request_of(const PodSpec& spec, const MetricSource& source) {
+  if (source.container.empty() && !spec.pod_requests.empty()) {
+    const Wide total = scheduled_request(spec, source.name).saturated_milli();
+    return total > 0 || spec.pod_requests.find(source.name) != nullptr ? Result<Wide>(total) : failure("any container");
+  }
+  Wide total = 0;
+  for (const Container& container : spec.containers) {
+    if (container.role == Container::Role::Init || (!source.container.empty() && container.name != source.container)) {
+      continue;
+    }
+    const Quantity* request = container.requests.find(source.name);
+    if (request == nullptr) {
+      return failure("container " + container.name);
+    }
+    total += request->saturated_milli();
+  }
+  return total;
+}
+
+// Starting up burns CPU that says nothing about load.
+bool still_starting(const Pod& pod, const PodSample& sample, const Settings& settings, WallTime now) {
+  if (!pod.ready || !pod.started) {
+    return true;
+  }
+  const bool not_ready = pod.ready->status == ConditionStatus::False;
+  if (now - *pod.started < settings.cpu_initialization_period) {
+    return not_ready || sample.taken - pod.ready->since < sample.window;
+  }
+  return not_ready && pod.ready->since - *pod.started < settings.initial_readiness_delay;
+}
+
+std::optional<Wide> usage_of(const PodSample* sample, const MetricSource& source) {
+  if (sample == nullptr) {
+    return std::nullopt;
+  }
+  return source.is_resource() ? sample->usage_of(source.name, source.container) : std::optional<Wide>(sample->value);
+}
+
+void add_sample(Measurement& sums, Wide usage, WallTime taken) {
+  sums.usage += usage;
+  sums.oldest_sample = std::min(sums.oldest_sample, taken);
+  sums.newest_sample = std::max(sums.newest_sample, taken);
+}
+
+void add_unmeasured(Measurement::Unmeasured& group, Wide request) {
+  ++group.pods;
+  group.request += request;
+}
+
+// Adds up a metric that has one sample a pod.
+class PodTally {
+ public:
+  PodTally(Measurement sums, const MetricSource& source, const Reading& reading)
+      : sums_(sums), source_(source), reading_(reading) {}
+
+  void add(const Pod& pod, const Settings& settings, WallTime now) {
+    const PodSample* sample = reading_.find(pod.name);
+    if (sample != nullptr) {
+      accounted_.push_back(sample);
+    }
+    if (!pod.usable()) {
+      return;
+    }
+    const Wide request = sums_.rule == Rule::Utilization ? checked_request(pod) : 0;
+    if (pod.terminating || pod.phase == PodPhase::Failed) {
+      return;
+    }
+    const std::optional<Wide> usage = usage_of(sample, source_);
+    const bool cpu = source_.is_resource() && source_.name == "cpu";
+    if (pod.phase == PodPhase::Pending || (usage && cpu && still_starting(pod, *sample, settings, now))) {
+      add_unmeasured(sums_.unready, request);
+    } else if (!usage) {
+      add_unmeasured(sums_.missing, request);
+      sums_.missing_usage +=
+          sums_.rule == Rule::Utilization ? request * std::max<std::int64_t>(100, sums_.target) / 100 : sums_.target;
+    } else {
+      ++sums_.ready;
+      sums_.request += request;
+      add_sample(sums_, *usage, sample->taken);
+    }
+  }
+
+  // The samples that a request with this selector would have returned, beyond those of the pods that were added.
+  void add_strays(const Selector& selector) {
+    std::ranges::sort(accounted_);
+    const auto offer = [this](const PodSample& sample) {
+      if (!std::ranges::binary_search(accounted_, &sample)) {
+        add_stray(sample);
+      }
+    };
+    if (!reading_.by_labels) {
+      std::ranges::for_each(reading_.samples, offer);
+      return;
+    }
+    reading_.by_labels->select(selector, [&](const std::vector<std::uint32_t>& group) {
+      for (const std::uint32_t at : group) {
+        offer(reading_.samples[at]);
+      }
+    });
+  }
+
+  [[nodiscard]] Result<Measurement> finish() const {
+    if (sums_.selected == 0) {
+      return failure("the selector matches no pods");
+    }
+    if (sums_.ready + (sums_.rule == Rule::Average ? sums_.strays : 0) == 0) {
+      return failure("no ready pod has a sample");
+    }
+    if (lacking_ != nullptr) {
+      return failure(fmt::format("pod {} requests no {} for {}", lacking_->name, source_.name,
+                                 request_of(*lacking_->spec, source_).error()));
+    }
+    if (sums_.rule == Rule::Utilization && sums_.request <= 0) {
+      return failure(fmt::format("the pods' {} requests add up to 0", source_.name));
+    }
+    return sums_;
+  }
+
+ private:
+  Wide checked_request(const Pod& pod) {
+    // Siblings share one spec.
+    if (spec_ != &*pod.spec) {
+      spec_ = &*pod.spec;
+      request_ = request_of(*spec_, source_);
+    }
+    // The first by name, so that the message is the same every time.
+    if (!request_ && (lacking_ == nullptr || pod.name < lacking_->name)) {
+      lacking_ = &pod;
+    }
+    return request_.value_or(0);
+  }
+
+  void add_stray(const PodSample& sample) {
+    if (const std::optional<Wide> usage = usage_of(&sample, source_)) {
+      ++sums_.strays;
+      // Without its pod there is no request to hold it against.
+      if (sums_.rule == Rule::Average) {
+        add_sample(sums_, *usage, sample.taken);
+      }
+    }
+  }
+
+  Measurement sums_;
+  const MetricSource& source_;
+  const Reading& reading_;
+  std::vector<const PodSample*> accounted_;
+  const PodSpec* spec_ = nullptr;
+  Result<Wide> request_;
+  const Pod* lacking_ = nullptr;
+};
+
+bool running_and_ready(const Pod* pod) {
+  return pod->phase == PodPhase::Running && pod->ready && pod->ready->status == ConditionStatus::True;
+}
+
+}  // namespace
+
+Result<Measurement> measure(const MetricSpec& metric, const Reading& reading, const Target& target,
+                            const Settings& settings, WallTime now) {
+  const std::vector<const Pod*>& pods = target.selection.pods;
+  Measurement sums{.rule = rule_of(metric),
+                   .target = metric.target.amount,
+                   .current = target.scale.replicas,
+                   .observed = target.scale.observed,
+                   .selected = std::ssize(pods)};
+  if (sums.rule == Rule::Value || sums.rule == Rule::SharedValue) {
+    sums.ready = std::ranges::count_if(pods, running_and_ready);
+    for (const MetricValue& value : reading.values) {
+      add_sample(sums, value.amount, value.taken);
+    }
+    return sums;
+  }
+  PodTally tally(sums, *metric.source, reading);
+  for (const Pod* pod : pods) {
+    tally.add(*pod, settings, now);
+  }
+  tally.add_strays(target.selection.selector);
+  return tally.finish();
+}
+
+}  // namespace bellows::hpa

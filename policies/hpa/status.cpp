@@ -1,0 +1,37 @@
+#include "policies/hpa/status.hpp"
+
+#include <algorithm>
+
+namespace bellows::hpa {
+namespace {
+
+// Errors quote ports, counts and durations, which change from one try to the next while the cause does not.
+std::string without_digits(std::string text) {
+  std::erase_if(text, [](char each) { return each >= '0' && each <= '9'; });
+  return text;
+}
+
+bool says_the_same(const Condition& left, const Condition& right) {
+  if (left.type != right.type || left.status != right.status || left.reason != right.reason) {
+    return false;
+  }
+  const bool failed =
+      left.status == ConditionStatus::False && (left.type == able_to_scale || left.type == scaling_active);
+  return !failed || without_digits(left.message) == without_digits(right.message);
+}
+
+}  // namespace
+
+StatusChange compare(const AutoscalerStatus& stored, const AutoscalerStatus& next) {
+  if (stored == next) {
+    return StatusChange::None;
+  }
+  const bool same_state =
+      stored.current_replicas == next.current_replicas && stored.desired_replicas == next.desired_replicas &&
+      stored.observed_generation == next.observed_generation && stored.last_scale_time == next.last_scale_time &&
+      std::ranges::equal(stored.conditions, next.conditions, says_the_same) &&
+      std::ranges::equal(stored.metrics, next.metrics, {}, &MetricStatus::source, &MetricStatus::source);
+  return same_state ? StatusChange::Readings : StatusChange::Material;
+}
+
+}  // namespace bellows::hpa
