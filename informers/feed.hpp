@@ -26,6 +26,7 @@ class Feed {
 
   // Call once for each batch, when it has been applied.
   void acknowledge(Kind kind) const { informers_.at(kind).send(Acknowledge{subscriber_}); }
+  void relist(Kind kind, std::uint64_t ticket) const { informers_.at(kind).send(Relist{subscriber_, ticket}); }
 
  private:
   std::string subscriber_;

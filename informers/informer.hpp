@@ -19,7 +19,14 @@ struct Acknowledge {
   std::string subscriber;
 };
 
+// For a subscriber that must see everything written before now, which a watch that lags cannot promise. The informer
+// lists afresh, and puts the ticket in the batch that follows.
+struct Relist {
+  std::string subscriber;
+  std::uint64_t ticket;
+};
+
 // The one cache of one kind.
-using Informer = Actor<Subscribe, Acknowledge>;
+using Informer = Actor<Subscribe, Acknowledge, Relist>;
 
 }  // namespace bellows

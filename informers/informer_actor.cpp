@@ -64,6 +64,13 @@ void InformerActor::on(Acknowledge acknowledge) {
   }
 }
 
+void InformerActor::on(Relist relist) {
+  relist_tickets_[relist.subscriber] = relist.ticket;
+  for (ListWatch& source : sources_) {
+    source.relist();
+  }
+}
+
 void InformerActor::observe(const Change& change) {
   if (has_new_defect(change)) {
     log::warn("{} {} cannot be used: {}", resource_of(kind_).kind, change.after->key().text(), *change.after->defect);
@@ -97,7 +104,11 @@ void InformerActor::publish() {
               resource_of(kind_).qualified_name(), present.problem);
   }
   status_->publish(present);
+  const bool relisted = std::ranges::none_of(sources_, &ListWatch::relisting);
   for (auto& [name, subscription] : subscriptions_) {
+    if (relisted && relist_tickets_.contains(name)) {
+      subscription.note_relisted(relist_tickets_.extract(name).mapped());
+    }
     subscription.flush(kind_, present.state, present.synced);
   }
 }

@@ -30,6 +30,7 @@ class InformerActor final : public Informer {
 
   void on(Subscribe subscribe) override;
   void on(Acknowledge acknowledge) override;
+  void on(Relist relist) override;
 
  private:
   void observe(const Change& change);
@@ -42,6 +43,7 @@ class InformerActor final : public Informer {
   WireReader reader_;
   Store store_;
   std::map<std::string, Subscription> subscriptions_;
+  std::map<std::string, std::uint64_t> relist_tickets_;  // By subscriber.
   std::list<ListWatch> sources_;
 };
 

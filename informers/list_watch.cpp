@@ -42,6 +42,15 @@ ListWatch::ListWatch(Surroundings surroundings, std::string ns)
   list();
 }
 
+void ListWatch::relist() {
+  relisting_ = true;
+  if (Listing* listing = std::get_if<Listing>(&state_)) {
+    listing->too_early = true;
+  } else {
+    list();
+  }
+}
+
 void ListWatch::list() {
   state_ = Listing{};
   silent_streams_ = 0;
@@ -59,6 +68,10 @@ void ListWatch::request_page(const std::string& continue_token) {
 }
 
 void ListWatch::on_page(const ApiResult& body) {
+  if (std::get<Listing>(state_).too_early) {
+    list();
+    return;
+  }
   Result<ListPage, ApiError> page = body ? around_.reader.page(*body) : failure(body.error());
   if (!page) {
     on_list_failure(page.error());
@@ -74,6 +87,7 @@ void ListWatch::on_page(const ApiResult& body) {
     return;
   }
   around_.store.replace(ns_, std::move(objects));
+  relisting_ = false;
   health_.listed();
   watch(std::move(page->resource_version));
 }
@@ -83,6 +97,7 @@ void ListWatch::on_list_failure(const ApiError& error) {
     around_.store.replace(ns_, {});
     health_.heard(now());
     health_.absent();
+    relisting_ = false;
     state_ = Waiting{after(absent_recheck, [this] { list(); })};
     return;
   }

@@ -37,9 +37,14 @@ class ListWatch {
 
   [[nodiscard]] const CacheHealth& health() const { return health_; }
 
+  // Sees to it that a list begins after this call. Until that one is in the store, relisting() is true.
+  void relist();
+  [[nodiscard]] bool relisting() const { return relisting_; }
+
  private:
   struct Listing {
     std::vector<ObjectPtr> objects;  // The pages so far, which nobody sees before the last has come.
+    bool too_early = false;          // relist() was called after it began.
   };
 
   struct Watching {
@@ -83,9 +88,10 @@ class ListWatch {
   Surroundings around_;
   std::string ns_;
   CacheHealth health_;
-  std::variant<Listing, Watching, Waiting> state_;
+  std::variant<Waiting, Listing, Watching> state_;
   std::uint64_t watches_made_ = 0;  // Tells the present stream's events from those of one already closed.
   int silent_streams_ = 0;          // In a row.
+  bool relisting_ = false;
   Backoff backoff_{800ms, 30s};
   Instant backed_off_until_{};
 };

@@ -18,12 +18,16 @@ void Subscription::note(const Change& change) {
 
 void Subscription::flush(Kind kind, CacheState state, bool synced) {
   const std::pair standing(state, synced);
-  if (unacknowledged_ || (backlog_.empty() && told_ == standing)) {
+  if (unacknowledged_ || (backlog_.empty() && !relisted_ && told_ == standing)) {
     return;
   }
   unacknowledged_ = true;
   told_ = standing;
-  to_.send({.kind = kind, .state = state, .synced = synced, .items = take_backlog()});
+  to_.send({.kind = kind,
+            .state = state,
+            .synced = synced,
+            .items = take_backlog(),
+            .relisted = std::exchange(relisted_, {})});
 }
 
 std::vector<Change> Subscription::take_backlog() {

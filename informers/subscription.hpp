@@ -16,6 +16,7 @@ class Subscription {
   Subscription(Recipient<Changes> to, const Store& store);
 
   void note(const Change& change);
+  void note_relisted(std::uint64_t ticket) { relisted_ = ticket; }
   void acknowledge() { unacknowledged_ = false; }
   // Sends a batch if the subscriber is ready for one and there is any news.
   void flush(Kind kind, CacheState state, bool synced);
@@ -27,6 +28,7 @@ class Subscription {
   // Keyed by the first version involved, which is either the one that the subscriber holds or the one it lacks.
   std::map<ObjectPtr, Change, ByKey> backlog_;
   std::optional<std::pair<CacheState, bool>> told_;
+  std::optional<std::uint64_t> relisted_;
   bool unacknowledged_ = false;
 };
 

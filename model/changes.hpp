@@ -42,6 +42,9 @@ enum class CacheState : std::uint8_t {
 struct Change {
   ObjectPtr before;  // Exactly the pointer that this subscriber was last given.
   ObjectPtr after;
+
+  // Its newest version.
+  [[nodiscard]] const Object& object() const { return after ? *after : *before; }
 };
 
 // What has changed in one kind since the subscriber's previous batch. It may hold only a change of state.
@@ -51,6 +54,8 @@ struct Changes {
   // Whether the subscriber has now been given a complete set of objects, however old. Once true, it stays true.
   bool synced = false;
   std::vector<Change> items;
+  // The ticket of the subscriber's Relist, in the batch that brings it up to that list.
+  std::optional<std::uint64_t> relisted;
 };
 
 }  // namespace bellows
