@@ -17,6 +17,22 @@ void Mandate::record(Decision decision) {
   }
 }
 
+void Mandate::record_failed_status(Controller controller, const Object& object, std::int64_t replicas,
+                                   const ApiError& error) {
+  if (error.kind == ApiError::Kind::NotLeading) {
+    return;
+  }
+  const std::string message = "The status could not be written: " + error.message;
+  record({.time = context_.clock().wall(),
+          .controller = controller,
+          .subject = Subject::of(object),
+          .current = replicas,
+          .desired = replicas,
+          .reason = "FailedUpdateStatus",
+          .message = message,
+          .events = {{Event::Type::Warning, "FailedUpdateStatus", message}}});
+}
+
 void Mandate::flush() {
   if (!decisions_.empty()) {
     surroundings_.journal.send({std::exchange(decisions_, {}), dry_run() ? std::nullopt : std::optional(term_)});

@@ -6,6 +6,8 @@
 
 namespace bellows {
 
+[[nodiscard]] inline Step dry_run_step() { return {"DryRun", "Nothing is written: this is a dry run."}; }
+
 // A controller's means of acting during one term. Keep it beside whatever the controller has reserved or begun, and
 // destroy them together when the term ends: answers that come after that are dropped.
 class Mandate {
@@ -26,6 +28,7 @@ class Mandate {
   void write(Write write, Api::Handler handler) const { api_.write(term_, std::move(write), std::move(handler)); }
   // Hands the Decision to the journal, in one message with the others made now.
   void record(Decision decision);
+  void record_failed_status(Controller controller, const Object& object, std::int64_t replicas, const ApiError& error);
 
  private:
   void flush();

@@ -1,6 +1,6 @@
 #include "actors/hpa/autoscaler_loop.hpp"
 
-#include <fmt/core.h>
+#include "policies/hpa/status.hpp"
 
 namespace bellows::hpa {
 namespace {
@@ -16,8 +16,8 @@ constexpr Duration on_time = 1s;
 AutoscalerLoop::AutoscalerLoop(Workshop& workshop, AutoscalerPtr autoscaler)
     : workshop_(workshop),
       target_(workshop.mandate, workshop.discovery, workshop.view),
-      status_(workshop.mandate, workshop.decoder, std::move(autoscaler), workshop.options.status_interval,
-              [this](const ApiError& error) { status_failed(error); }) {
+      status_(workshop.mandate, workshop.decoder, std::move(autoscaler),
+              {Controller::Hpa, workshop.options.status_interval, compare, &AutoscalerStatus::current_replicas}) {
   evaluate_soon();
 }
 
@@ -26,7 +26,7 @@ AutoscalerLoop::~AutoscalerLoop() { count_difference(false); }
 void AutoscalerLoop::changed(const Autoscaler& before, AutoscalerPtr after) {
   if (after->kind == Kind::HorizontalPodAutoscaler && after->foreign_status_write > before.foreign_status_write) {
     stand_back_until_ = workshop_.mandate.now() + stand_back_periods * workshop_.options.settings.sync_period;
-    status_.forget();
+    status_.remember(std::nullopt);
   }
   if (after->spec != before.spec || after->defect != before.defect || after->generation != before.generation) {
     evaluate_soon();
@@ -188,7 +188,7 @@ void AutoscalerLoop::finish(Outcome outcome) {
 
 std::optional<Step> AutoscalerLoop::restraint() const {
   if (workshop_.mandate.dry_run()) {
-    return Step{"DryRun", "Nothing is written: this is a dry run."};
+    return dry_run_step();
   }
   if (autoscaler().kind == Kind::HorizontalPodAutoscaler && workshop_.options.native == NativeMode::Shadow) {
     return Step{"Shadow", "Nothing is written: with --native-hpa=shadow the built-in controller scales this HPA."};
@@ -205,19 +205,6 @@ void AutoscalerLoop::count_difference(bool differs) {
   if (differs != std::exchange(differs_, differs)) {
     workshop_.telemetry.add_shadow_differences(differs ? 1 : -1);
   }
-}
-
-void AutoscalerLoop::status_failed(const ApiError& error) {
-  const std::int32_t replicas = status_.latest().current_replicas;
-  const std::string message = fmt::format("The status could not be written: {}", error.message);
-  workshop_.mandate.record({.time = workshop_.mandate.context().clock().wall(),
-                            .controller = Controller::Hpa,
-                            .subject = Subject::of(autoscaler()),
-                            .current = replicas,
-                            .desired = replicas,
-                            .reason = "FailedUpdateStatus",
-                            .message = message,
-                            .events = {{Event::Type::Warning, "FailedUpdateStatus", message}}});
 }
 
 }  // namespace bellows::hpa

@@ -4,9 +4,9 @@
 
 #include "actors/hpa/metrics_reader.hpp"
 #include "actors/hpa/options.hpp"
-#include "actors/hpa/status_writer.hpp"
 #include "actors/hpa/target.hpp"
 #include "actors/hpa/telemetry.hpp"
+#include "actors/status_writer.hpp"
 
 namespace bellows::hpa {
 
@@ -63,11 +63,10 @@ class AutoscalerLoop {
   // Why this evaluation must write nothing, if it must not.
   [[nodiscard]] std::optional<Step> restraint() const;
   void count_difference(bool differs);
-  void status_failed(const ApiError& error);
 
   Workshop& workshop_;
   Target target_;
-  StatusWriter status_;
+  StatusWriter<Autoscaler> status_;
   History history_;
   std::shared_ptr<Evaluation> evaluation_;  // Handlers hold it weakly: replacing it drops their answers.
   Instant last_decided_{};

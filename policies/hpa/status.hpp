@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "api/autoscaler_status.hpp"
+#include "model/status_change.hpp"
 
 namespace bellows::hpa {
 
@@ -14,12 +15,7 @@ inline constexpr std::string_view scaling_limited = "ScalingLimited";
 inline constexpr std::string_view scaling_held = "ScalingHeld";
 inline constexpr std::string_view scaled_to_zero = "ScaledToZero";
 
-enum class StatusChange : std::uint8_t {
-  None,
-  Readings,  // Only metric values, or the wording of what still holds: it can wait.
-  Material,  // A replica count, a condition's status or reason, the generation, or the cause of a failure.
-};
-
+// Material: a replica count, a condition's status or reason, the generation, or the cause of a failure.
 [[nodiscard]] StatusChange compare(const AutoscalerStatus& stored, const AutoscalerStatus& next);
 
 }  // namespace bellows::hpa

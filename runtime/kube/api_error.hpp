@@ -29,6 +29,8 @@ struct ApiError {
   std::string message;
 
   [[nodiscard]] bool outcome_unknown() const { return kind == Kind::Interrupted || kind == Kind::Server; }
+  // The object has changed or gone since the version that a write was made on.
+  [[nodiscard]] bool outdated() const { return kind == Kind::Conflict || kind == Kind::NotFound; }
 
   [[nodiscard]] static ApiError from(const TransportError& error);
   // From an answer that is not 2xx, whether its body is a Status or a proxy's HTML.

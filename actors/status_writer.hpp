@@ -1,0 +1,127 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include <boost/json/value.hpp>
+
+#include "actors/mandate.hpp"
+#include "model/latest.hpp"
+#include "model/status_change.hpp"
+#include "runtime/backoff.hpp"
+#include "runtime/kube/decode_answer.hpp"
+#include "runtime/random.hpp"
+
+namespace bellows {
+
+// Brings one object's stored status to the last one computed: at once for a material change, and for a mere change of
+// readings at most once an interval.
+template <class T>
+class StatusWriter {
+ public:
+  using Ptr = std::shared_ptr<const T>;
+  using Status = decltype(T::status);
+
+  struct Rules {
+    Controller controller;
+    Duration interval;
+    StatusChange (*compare)(const Status& stored, const Status& next);
+    std::int32_t Status::* replicas;  // For the Decision about a write that failed.
+  };
+
+  StatusWriter(Mandate& mandate, Decoder& decoder, Ptr watched, const Rules& rules)
+      : mandate_(mandate),
+        decoder_(decoder),
+        rules_(rules),
+        object_(std::move(watched)),
+        readings_due_(mandate.now() + mandate.context().random().between(0s, rules.interval)) {}
+
+  // The newest known version of the object.
+  [[nodiscard]] const Ptr& object() const { return object_.get(); }
+  // The last status computed, else the stored one.
+  [[nodiscard]] const Status& latest() const { return wanted_ ? *wanted_ : object_->status; }
+
+  void watched(Ptr object) {
+    object_.watched(std::move(object));
+    write_if_due();
+  }
+
+  void write(Status status) {
+    wanted_ = std::move(status);
+    state_ = State::Unwritten;
+    write_if_due();
+  }
+
+  // Makes it latest(), but writes nothing. With no status, latest() is the stored one again.
+  void remember(std::optional<Status> status) {
+    wanted_ = std::move(status);
+    state_ = State::NotOurs;
+  }
+
+ private:
+  // What is left to do with `wanted_`.
+  enum class State : std::uint8_t { NotOurs, Unwritten, Handled };
+
+  void write_if_due() {
+    if (state_ != State::Unwritten || in_flight_ || retry_.pending() ||
+        object_->resource_version == outdated_version_) {
+      return;
+    }
+    const StatusChange change = rules_.compare(object_->status, *wanted_);
+    if (change == StatusChange::Readings && mandate_.now() < readings_due_) {
+      if (!deferred_.pending() || deferred_.deadline() != readings_due_) {
+        deferred_ = mandate_.context().at(readings_due_, [this] { write_if_due(); });
+      }
+      return;
+    }
+    state_ = State::Handled;
+    if (change != StatusChange::None) {
+      in_flight_ = true;
+      mandate_.api().owned_by(alive_).write(
+          mandate_.term(), Write::status(*object_, wanted_->encode()),
+          [this, base = object_->resource_version](const ApiResult& answer) { answered(base, answer); });
+    }
+  }
+
+  void answered(const std::string& base, const ApiResult& answer) {
+    in_flight_ = false;
+    if (const Result<Ptr, ApiError> stored = decode_answer<T>(decoder_, object_->kind, answer)) {
+      object_.wrote(base, *stored);
+      backoff_.reset();
+      // Spread out, so that objects that were first written together do not stay together.
+      readings_due_ = mandate_.now() + mandate_.context().random().between(rules_.interval, rules_.interval * 3 / 2);
+    } else {
+      refused(base, stored.error());
+    }
+    write_if_due();
+  }
+
+  void refused(const std::string& base, const ApiError& error) {
+    if (state_ == State::Handled) {
+      state_ = State::Unwritten;
+    }
+    if (error.outdated()) {
+      outdated_version_ = base;
+    } else {
+      mandate_.record_failed_status(rules_.controller, *object_, latest().*rules_.replicas, error);
+      retry_ = mandate_.context().after(backoff_.next(), [this] { write_if_due(); });
+    }
+  }
+
+  Mandate& mandate_;
+  Decoder& decoder_;
+  Rules rules_;
+  std::shared_ptr<void> alive_ = std::make_shared<int>();
+
+  Latest<T> object_;
+  std::optional<Status> wanted_;
+  State state_ = State::NotOurs;
+  bool in_flight_ = false;
+  std::string outdated_version_;  // A write on it was refused: wait for the watch.
+  Instant readings_due_;
+  Backoff backoff_{500ms, 1min};
+  Timer deferred_;
+  Timer retry_;
+};
+
+}  // namespace bellows
