@@ -4,7 +4,11 @@
 #include <stdexcept>
 
 #include "api/autoscaler.hpp"
+#include "api/config_map.hpp"
+#include "api/node.hpp"
 #include "api/pod.hpp"
+#include "api/replica_pool.hpp"
+#include "api/virtual_replica_set.hpp"
 #include "api/workload.hpp"
 
 namespace bellows {
@@ -46,7 +50,16 @@ Decoder::~Decoder() = default;
 ObjectPtr Decoder::decode(Kind kind, Json json) {
   switch (kind) {
     case Kind::Pod:
-      return state_->decode<Pod>(kind, json, [this](Json body, Pod& pod) { decode_pod(body, pod, state_->pod_specs); });
+      return state_->decode<Pod>(
+          kind, json, [this](Json body, Pod& pod) { decode_pod(body, pod, state_->pod_specs, state_->labels); });
+    case Kind::Node:
+      return state_->decode<Node>(kind, json, decode_node);
+    case Kind::ConfigMap:
+      return state_->decode<ConfigMap>(kind, json, decode_config_map);
+    case Kind::ReplicaPool:
+      return state_->decode<ReplicaPool>(kind, json, decode_replica_pool);
+    case Kind::VirtualReplicaSet:
+      return state_->decode<VirtualReplicaSet>(kind, json, decode_virtual_replica_set);
     case Kind::Deployment:
     case Kind::StatefulSet:
       return state_->decode<Workload>(kind, json, decode_workload);

@@ -124,6 +124,17 @@ std::optional<std::int32_t> Json::int32() const {
   return static_cast<std::int32_t>(*wide);
 }
 
+std::optional<std::int32_t> Json::int32_in(std::int32_t min, std::int32_t max) const {
+  const std::optional<std::int32_t> value = int32();
+  if (value && *value < min) {
+    fail(fmt::format("must be at least {}", min));
+  }
+  if (value && *value > max) {
+    fail(fmt::format("must be at most {}", max));
+  }
+  return value;
+}
+
 std::optional<WallTime> Json::time() const {
   if (!*this) {
     return std::nullopt;

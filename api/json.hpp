@@ -80,6 +80,8 @@ class Json {
 
   [[nodiscard]] std::optional<bool> boolean() const;
   [[nodiscard]] std::optional<std::int32_t> int32() const;
+  // Both ends included.
+  [[nodiscard]] std::optional<std::int32_t> int32_in(std::int32_t min, std::int32_t max = INT32_MAX) const;
   [[nodiscard]] std::optional<std::int64_t> int64() const;
   [[nodiscard]] std::optional<WallTime> time() const;
 

@@ -7,6 +7,16 @@ Container decode_container(Json json, Container::Role role) {
   return {.name = json["name"].string(), .role = role, .requests = decode_resource_list(json["resources"]["requests"])};
 }
 
+Labels decode_annotations(Json json) {
+  Labels kept;
+  for (const auto& [key, value] : json.fields()) {
+    if (key == unschedulable_annotation) {
+      kept[key] = value.text();
+    }
+  }
+  return kept;
+}
+
 PodPhase decode_phase(std::string_view text) {
   using Name = std::pair<std::string_view, PodPhase>;
   using enum PodPhase;
@@ -42,9 +52,12 @@ PodSpec PodSpec::decode(Json spec) {
   return result;
 }
 
-void decode_pod(Json json, Pod& pod, Interner<PodSpec>& specs) {
+void decode_pod(Json json, Pod& pod, Interner<PodSpec>& specs, Interner<Labels>& annotations) {
+  const Json spec = json["spec"];
   const Json status = json["status"];
-  pod.spec = specs.share(PodSpec::decode(json["spec"]));
+  pod.node_name = spec["nodeName"].text();
+  pod.annotations = annotations.share(decode_annotations(json["metadata"]["annotations"]));
+  pod.spec = specs.share(PodSpec::decode(spec));
   pod.phase = decode_phase(status["phase"].text());
   pod.started = status["startTime"].time();
   for (const Json condition : status["conditions"].items()) {

@@ -42,7 +42,11 @@ struct PodReadiness {
   WallTime since{};
 };
 
+inline constexpr std::string_view unschedulable_annotation = "eventing.knative.dev/unschedulable";
+
 struct Pod : Object {
+  Shared<Labels> annotations;  // Only those that Bellows reads.
+  std::string node_name;
   Shared<PodSpec> spec;
   PodPhase phase = PodPhase::Pending;
   std::optional<WallTime> started;
@@ -52,6 +56,6 @@ struct Pod : Object {
 using PodPtr = std::shared_ptr<const Pod>;
 
 // Fills in what Pod adds to Object. Throws DecodeError.
-void decode_pod(Json json, Pod& pod, Interner<PodSpec>& specs);
+void decode_pod(Json json, Pod& pod, Interner<PodSpec>& specs, Interner<Labels>& annotations);
 
 }  // namespace bellows

@@ -31,6 +31,10 @@ const Resource& resource_of(Kind kind) {
       {Kind::StatefulSet, {"apps", "v1", "statefulsets", "StatefulSet"}},
       {Kind::HorizontalPodAutoscaler, {"autoscaling", "v2", "horizontalpodautoscalers", "HorizontalPodAutoscaler"}},
       {Kind::PodAutoscaler, {"bellows.dev", "v1alpha1", "podautoscalers", "PodAutoscaler"}},
+      {Kind::Node, {"", "v1", "nodes", "Node", false}},
+      {Kind::ConfigMap, {"", "v1", "configmaps", "ConfigMap"}},
+      {Kind::ReplicaPool, {"bellows.dev", "v1alpha1", "replicapools", "ReplicaPool"}},
+      {Kind::VirtualReplicaSet, {"bellows.dev", "v1alpha1", "virtualreplicasets", "VirtualReplicaSet"}},
   };
   return resources.at(kind);
 }

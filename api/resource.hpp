@@ -15,6 +15,10 @@ enum class Kind : std::uint8_t {
   StatefulSet,
   HorizontalPodAutoscaler,
   PodAutoscaler,
+  Node,
+  ConfigMap,
+  ReplicaPool,
+  VirtualReplicaSet,
 };
 
 // Where the API server keeps the objects of one kind.

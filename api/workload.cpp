@@ -41,6 +41,7 @@ void decode_workload(Json json, Workload& workload) {
   workload.replicas = spec["replicas"].int32().value_or(1);
   workload.observed = json["status"]["replicas"].int32().value_or(0);
   workload.selector = Selector::decode(spec["selector"]);
+  workload.first_ordinal = spec["ordinals"]["start"].int32().value_or(0);
 }
 
 }  // namespace bellows

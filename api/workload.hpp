@@ -29,6 +29,7 @@ struct Workload : Object {
   std::int32_t replicas = 0;
   std::int32_t observed = 0;
   Selector selector;
+  std::int32_t first_ordinal = 0;  // A StatefulSet's spec.ordinals.start.
 
   // What reading its scale subresource would give.
   [[nodiscard]] Scale scale() const;

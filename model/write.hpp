@@ -29,6 +29,12 @@ struct Write {
   [[nodiscard]] static Write scale(const Scale& scale, std::int32_t replicas);
   // Merges into the object's status, unless the object has changed since it was read. A null removes a field.
   [[nodiscard]] static Write status(const Object& object, boost::json::value status);
+  // Merges into the object, unless it has changed since it was read.
+  [[nodiscard]] static Write patch(const Object& object, boost::json::value patch);
+  // `body` needs no type, name or namespace.
+  [[nodiscard]] static Write create(Kind kind, const ObjectKey& key, boost::json::value body);
+  // Deletes this very object, and not another that has taken its name.
+  [[nodiscard]] static Write remove(const Object& object);
 };
 
 }  // namespace bellows
