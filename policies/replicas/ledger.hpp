@@ -1,0 +1,93 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "policies/replicas/strategy.hpp"
+
+namespace bellows::replicas {
+
+// Sets are served oldest first.
+struct Seniority {
+  WallTime created{};
+  std::string name;
+  std::string ns;
+  std::string uid;
+
+  [[nodiscard]] static Seniority of(const Object& set) { return {set.created, set.name, set.ns, set.uid}; }
+  auto operator<=>(const Seniority&) const = default;
+};
+
+// How many of a set's virtual replicas each rule took away, added or moved.
+struct Moves {
+  std::int64_t dropped = 0;   // Their pod is not schedulable, or is about to be removed.
+  std::int64_t repaired = 0;  // Their pod held more than its capacity.
+  std::int64_t trimmed = 0;
+  std::int64_t added = 0;
+  std::int64_t rebalanced = 0;
+
+  Moves& operator+=(const Moves& other);
+  bool operator==(const Moves&) const = default;
+};
+
+// By the set's UID.
+using MovesBySet = std::map<std::string, Moves>;
+
+// What every set of one pool holds: its stored placements, or those reserved for it since. It is kept up to date
+// instead of being rebuilt, so a decision costs what it touches, however many sets there are.
+class Ledger {
+ public:
+  Ledger() = default;
+  Ledger(const Ledger&) = delete;
+  Ledger& operator=(const Ledger&) = delete;
+
+  // These four only take note. Nothing moves before place().
+  void arrange(std::int32_t capacity, PlacementStrategy strategy, const std::vector<Seat>& seats);
+  void ask(const Seniority& set, std::int64_t replicas);
+  // Replaces what a set that has asked holds.
+  void hold(const std::string& uid, const Shares& shares);
+  void erase(const std::string& uid);
+
+  // Drops, repairs, trims and adds, each for all sets before the next.
+  [[nodiscard]] MovesBySet place();
+  // One pass, oldest first, so a set uses only room that older ones gave up. Call it straight after place().
+  [[nodiscard]] MovesBySet rebalance();
+  // False if rebalance() would surely move nothing.
+  [[nodiscard]] bool may_rebalance() const { return changed_since_rebalance_; }
+
+  [[nodiscard]] const Shares& held(const std::string& uid) const { return entries_.at(uid).shares; }
+  // The UIDs of the sets that hold fewer than they ask for.
+  [[nodiscard]] std::vector<std::string> short_sets() const;
+
+ private:
+  struct Entry {
+    Seniority seniority;
+    std::int64_t asked = 0;
+    std::int64_t holds = 0;
+    Shares shares;
+  };
+  struct OldestFirst {
+    bool operator()(const Entry* left, const Entry* right) const { return left->seniority < right->seniority; }
+  };
+  using Entries = std::set<Entry*, OldestFirst>;
+
+  // Runs the change and brings the indexes in line with it. Returns how many virtual replicas left or joined a pod.
+  std::int64_t edit(Entry& entry, const std::function<void(Shares&)>& change);
+  void file(Entry& entry);
+
+  const Strategy* strategy_ = &pack();
+  Room room_;
+  std::unordered_map<std::string, Entry> entries_;
+  std::unordered_map<Ordinal, Entries> by_pod_;
+  Entries over_;
+  Entries short_;
+  Entries uneven_;           // Not known to be as even as they can be.
+  bool all_uneven_ = false;  // The pods have changed, so none is.
+  bool changed_since_rebalance_ = false;
+};
+
+}  // namespace bellows::replicas

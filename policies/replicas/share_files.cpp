@@ -1,0 +1,81 @@
+#include "policies/replicas/share_files.hpp"
+
+#include <algorithm>
+
+#include <boost/json/serialize.hpp>
+#include <boost/json/value.hpp>
+#include <fmt/core.h>
+
+namespace bellows::replicas {
+namespace {
+
+constexpr std::size_t max_config_map_bytes = 1 << 20;
+
+boost::json::value owned_by(const ReplicaPool& pool) {
+  const Resource& resource = resource_of(pool.kind);
+  const boost::json::object owner{{"apiVersion", resource.api_version()},
+                                  {"kind", resource.kind},
+                                  {"name", pool.name},
+                                  {"uid", pool.uid},
+                                  {"controller", true}};
+  return boost::json::object{{"ownerReferences", boost::json::array(1, owner)}};
+}
+
+}  // namespace
+
+ConfigMap::Data share_files(const Shape& shape, std::vector<SetPtr> sets) {
+  const ReplicaPool& pool = *shape.pool;
+  std::map<Ordinal, boost::json::array> by_pod;
+  for (Ordinal ordinal = 0; ordinal < std::min(shape.stateful_set->replicas, max_pool_pods); ++ordinal) {
+    by_pod[ordinal];
+  }
+  std::erase_if(sets, [&pool](const SetPtr& set) { return !pool.allows(set->ns); });
+  std::ranges::sort(sets, {}, [](const SetPtr& set) { return std::tie(set->ns, set->name); });
+  for (const SetPtr& set : sets) {
+    for (const auto& [ordinal, share] : to_shares(set->status.placements, pool.stateful_set)) {
+      by_pod[ordinal].push_back({{"namespace", set->ns}, {"name", set->name}, {"vreplicas", share}});
+    }
+  }
+  ConfigMap::Data files;
+  for (auto& [ordinal, shares] : by_pod) {
+    files[PodName{pool.stateful_set, ordinal}.text()] =
+        boost::json::serialize(boost::json::object{{"sets", std::move(shares)}}) + "\n";
+  }
+  return files;
+}
+
+Result<std::optional<Write>, Step> publish_shares(const ReplicaPool& pool, const ConfigMap* stored,
+                                                  const ConfigMap::Data& files) {
+  const ObjectKey key = shares_config_map(pool);
+  if (stored != nullptr && stored->controller_uid != pool.uid) {
+    return failure(
+        Step{"NameTaken", fmt::format("ConfigMap {} exists, and does not belong to this pool.", key.text())});
+  }
+  if (stored != nullptr && stored->data == files) {
+    return std::nullopt;
+  }
+  std::size_t bytes = 0;
+  boost::json::object data;
+  for (const auto& [name, text] : files) {
+    bytes += name.size() + text.size();
+    if (stored == nullptr || !stored->data.contains(name) || stored->data.at(name) != text) {
+      data[name] = text;
+    }
+  }
+  if (bytes > max_config_map_bytes) {
+    return failure(
+        Step{"TooLarge",
+             fmt::format("The shares no longer fit the 1 MiB of ConfigMap {}, which is out of date.", key.text())});
+  }
+  if (stored == nullptr) {
+    return Write::create(Kind::ConfigMap, key, {{"metadata", owned_by(pool)}, {"data", std::move(data)}});
+  }
+  for (const auto& [name, text] : stored->data) {
+    if (!files.contains(name)) {
+      data[name] = nullptr;
+    }
+  }
+  return Write::patch(*stored, boost::json::object{{"data", std::move(data)}});
+}
+
+}  // namespace bellows::replicas

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "api/config_map.hpp"
+#include "model/write.hpp"
+#include "policies/replicas/view.hpp"
+
+namespace bellows::replicas {
+
+// The ConfigMap from which a pool's pods learn their shares.
+[[nodiscard]] inline ObjectKey shares_config_map(const ReplicaPool& pool) { return {pool.ns, pool.name + "-shares"}; }
+
+// One file for each pod, named after it, made from the stored placements of the sets that the pool allows.
+[[nodiscard]] ConfigMap::Data share_files(const Shape& shape, std::vector<SetPtr> sets);
+
+// The write that gives the ConfigMap these files, or nothing if it has them. `stored` is null if it does not exist. A
+// ConfigMap that the pool does not own is never touched, or a pool's author could overwrite any in the namespace.
+[[nodiscard]] Result<std::optional<Write>, Step> publish_shares(const ReplicaPool& pool, const ConfigMap* stored,
+                                                                const ConfigMap::Data& files);
+
+}  // namespace bellows::replicas

@@ -1,0 +1,122 @@
+#include "policies/replicas/sizing.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+namespace bellows::replicas {
+
+using enum SizeReason;
+
+std::string_view to_string(SizeReason reason) {
+  constexpr std::array names{"RightSize",           "MaxReplicasReached", "ScaleUp",   "WithinGrace",     "StaleCache",
+                             "NamespacesUnwatched", "WaitingForPods",     "ScaleDown", "AboveMaxReplicas"};
+  return names.at(static_cast<std::size_t>(reason));
+}
+
+std::int64_t pods_needed(const Shape& shape, std::int64_t demand) {
+  std::int64_t pods = (demand + shape.pool->pod_capacity - 1) / shape.pool->pod_capacity;
+  for (const Ordinal blocked : shape.blocked) {
+    pods += blocked < pods ? 1 : 0;
+  }
+  return pods;
+}
+
+bool fits_below(const Shape& shape, std::int64_t demand, std::int32_t size) {
+  const std::int64_t seats = std::ranges::lower_bound(shape.seats, size, {}, &Seat::ordinal) - shape.seats.begin();
+  return seats * shape.pool->pod_capacity >= demand;
+}
+
+SizeVerdict Sizer::judge(const SizeFacts& facts, Instant now) {
+  const ReplicaPool& pool = *facts.shape.pool;
+  const std::int32_t replicas = facts.shape.stateful_set->replicas;
+  const std::int64_t needed = pods_needed(facts.shape, facts.demand);
+  const auto wanted = static_cast<std::int32_t>(std::clamp<std::int64_t>(needed, pool.min_replicas, pool.max_replicas));
+  observe(facts, wanted, now);
+
+  SizeVerdict verdict{RightSize, wanted, fmt::format("{} pods are what the pool needs.", wanted)};
+  if (wanted > replicas) {
+    verdict = {ScaleUp, wanted,
+               fmt::format("Growing from {} to {} pods for {} virtual replicas.", replicas, wanted, facts.demand)};
+  } else if (wanted < replicas) {
+    verdict = judge_shrink(facts, now);
+  } else if (needed > wanted) {
+    verdict = {MaxReplicasReached, wanted,
+               fmt::format("The pool needs {} pods, and maxReplicas is {}.", needed, wanted)};
+  }
+  verdict.steps.push_back({"Demand", fmt::format("{} virtual replicas at {} a pod need {} pods.", facts.demand,
+                                                 pool.pod_capacity, needed)});
+  if (!facts.shape.blocked.empty() && facts.shape.blocked.front() < needed) {
+    verdict.steps.push_back(
+        {"BlockedPods", fmt::format("That makes up for pods that are marked unschedulable or are on a cordoned or "
+                                    "unreachable node, such as {}.",
+                                    PodName{pool.stateful_set, facts.shape.blocked.front()}.text())});
+  }
+  if (wanted != needed) {
+    const char* bound = wanted > needed ? "minReplicas" : "maxReplicas";
+    verdict.steps.push_back(
+        {wanted > needed ? "MinReplicas" : "MaxReplicas", fmt::format("{} makes it {}.", bound, wanted)});
+  }
+  return verdict;
+}
+
+void Sizer::observe(const SizeFacts& facts, std::int32_t wanted, Instant now) {
+  const std::int32_t replicas = facts.shape.stateful_set->replicas;
+  // Each size gets a grace period, whoever set it. And demand may have peaked unseen while the cache was stale.
+  if (replicas != replicas_.value_or(replicas) || !live_) {
+    watched_since_ = now;
+  }
+  replicas_ = replicas;
+  live_ = facts.cache_live;
+
+  if (wanted < wanted_) {
+    peaks_.push_back({wanted_, now});
+  }
+  wanted_ = wanted;
+  std::erase_if(peaks_,
+                [&](const Peak& peak) { return peak.wanted <= wanted || peak.ended + facts.shape.pool->grace <= now; });
+}
+
+SizeVerdict Sizer::judge_shrink(const SizeFacts& facts, Instant now) const {
+  const ReplicaPool& pool = *facts.shape.pool;
+  const std::int32_t replicas = facts.shape.stateful_set->replicas;
+  const auto held = [&](SizeReason reason, std::string_view why, std::optional<Instant> recheck_at = {}) {
+    return SizeVerdict{reason, replicas, fmt::format("{} pods would do, but {}.", wanted_, why), {}, recheck_at};
+  };
+  if (!facts.cache_live) {
+    return held(StaleCache, "a watch is lost, and there may be sets that Bellows has not heard of");
+  }
+  if (!facts.sees_all_sets) {
+    return held(NamespacesUnwatched, "allowedNamespaces includes one outside --watch-namespaces");
+  }
+  if (replicas > pool.max_replicas) {
+    return {AboveMaxReplicas, pool.max_replicas,
+            fmt::format("Shrinking from {} pods to maxReplicas, {}.", replicas, pool.max_replicas)};
+  }
+
+  Instant due = watched_since_ + pool.grace;
+  for (const Peak& peak : peaks_) {
+    due = peak.wanted >= replicas ? std::max(due, peak.ended + pool.grace) : due;
+  }
+  if (now < due) {
+    return held(WithinGrace,
+                fmt::format("the grace period has {} to run",
+                            format_duration(std::chrono::ceil<std::chrono::seconds>(due - now))),
+                due);
+  }
+  const std::int32_t target = peaks_.empty() ? wanted_ : peaks_.front().wanted;
+  const std::optional<Instant> falls_at =
+      peaks_.empty() ? std::nullopt : std::optional(peaks_.front().ended + pool.grace);
+  if (!fits_below(facts.shape, facts.demand, target)) {
+    return held(WaitingForPods, "not enough of the pods that would stay are schedulable yet", falls_at);
+  }
+  return {ScaleDown,
+          target,
+          fmt::format("Shrinking from {} to {} pods, the most that were needed in the last {}.", replicas, target,
+                      format_duration(pool.grace)),
+          {},
+          falls_at};
+}
+
+}  // namespace bellows::replicas

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "policies/replicas/view.hpp"
+
+namespace bellows::replicas {
+
+// The fewest pods that hold the demand, passing over blocked ones, before the pool's bounds. A pod that is missing or
+// unbound counts as on its way, so a full cluster causes no runaway growth.
+[[nodiscard]] std::int64_t pods_needed(const Shape& shape, std::int64_t demand);
+
+struct SizeFacts {
+  const Shape& shape;  // Without a problem.
+  std::int64_t demand = 0;
+  bool cache_live = true;
+  bool sees_all_sets = true;  // False if the pool allows a namespace that is not watched.
+};
+
+enum class SizeReason : std::uint8_t {
+  RightSize,
+  MaxReplicasReached,
+  ScaleUp,
+  WithinGrace,
+  StaleCache,
+  NamespacesUnwatched,
+  WaitingForPods,
+  ScaleDown,
+  AboveMaxReplicas,
+};
+
+[[nodiscard]] std::string_view to_string(SizeReason reason);
+
+struct SizeVerdict {
+  SizeReason reason;
+  std::int32_t desired;
+  std::string message;
+  std::vector<Step> steps{};
+  std::optional<Instant> recheck_at{};  // Set when time alone will change the answer.
+};
+
+// Whether the schedulable pods below `size` can hold the demand.
+[[nodiscard]] bool fits_below(const Shape& shape, std::int64_t demand, std::int32_t size);
+
+// Sizes one pool: up at once, and down to the most that was wanted during a whole grace period. Make a new one for
+// each term, since a leader can vouch only for the time that it has watched.
+class Sizer {
+ public:
+  explicit Sizer(Instant now) : watched_since_(now) {}
+
+  [[nodiscard]] SizeVerdict judge(const SizeFacts& facts, Instant now);
+
+ private:
+  struct Peak {
+    std::int32_t wanted;
+    Instant ended;
+  };
+
+  void observe(const SizeFacts& facts, std::int32_t wanted, Instant now);
+  [[nodiscard]] SizeVerdict judge_shrink(const SizeFacts& facts, Instant now) const;
+
+  Instant watched_since_;
+  std::optional<std::int32_t> replicas_;
+  bool live_ = true;
+  std::int32_t wanted_ = 0;
+  std::deque<Peak> peaks_;  // Within the grace period and above `wanted_`; falling, oldest first.
+};
+
+}  // namespace bellows::replicas

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "model/decision.hpp"
+#include "policies/replicas/ledger.hpp"
+#include "policies/replicas/view.hpp"
+
+namespace bellows::replicas {
+
+// Why a set of this pool is short, if it is. It holds no figure that changes as pods start, so that thousands of
+// waiting sets are not rewritten for each.
+[[nodiscard]] Step shortfall_cause(const Shape& shape, std::int64_t demand);
+
+// Why the set cannot be scheduled at all, if it cannot.
+[[nodiscard]] std::optional<Step> obstacle(const VirtualReplicaSet& set, const Shape& shape);
+
+// What has been decided for one set.
+struct Assignment {
+  // Empty to leave the stored placements as they are.
+  std::optional<std::vector<Placement>> placements;
+  std::optional<Step> obstacle;
+  Step shortfall;
+};
+
+[[nodiscard]] SetStatus set_status(const VirtualReplicaSet& set, const Assignment& assignment, WallTime now);
+// The Decision that takes the set from its stored status to `next`.
+[[nodiscard]] Decision set_decision(const VirtualReplicaSet& set, const SetStatus& next, const Moves& moves,
+                                    WallTime now);
+
+// The pool must exist. `placed` counts the stored placements.
+[[nodiscard]] PoolStatus pool_status(const Shape& shape, const PoolStatus& previous, std::int64_t demand,
+                                     std::int64_t placed, WallTime now);
+
+}  // namespace bellows::replicas

@@ -1,0 +1,234 @@
+#include "policies/replicas/view.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+namespace bellows::replicas {
+namespace {
+
+constexpr std::string_view stateful_set_in_use = "StatefulSetInUse";
+
+bool marked_unschedulable(const Pod& pod) {
+  constexpr std::array<std::string_view, 6> spellings{"1", "t", "T", "true", "True", "TRUE"};
+  const std::string* value = pod.annotations->find(unschedulable_annotation);
+  return value != nullptr && std::ranges::find(spellings, *value) != spellings.end();
+}
+
+bool unreachable(const Node& node) {
+  return std::ranges::any_of(
+      node.taints, [](const Taint& taint) { return taint.key == "node.kubernetes.io/unreachable" && taint.bars(); });
+}
+
+// Of several pools on one StatefulSet the oldest has it. Creation times are whole seconds, so a tie goes to the one
+// that is already at work.
+auto claim_of(const ReplicaPool& pool) {
+  const Condition* stored = pool.status.conditions.find(ready);
+  const bool at_work = stored != nullptr && stored->reason != stateful_set_in_use;
+  return std::tuple(pool.created, !at_work, std::string_view(pool.name));
+}
+
+}  // namespace
+
+std::vector<Kind> View::kinds() {
+  return {Kind::Pod, Kind::Node, Kind::StatefulSet, Kind::ReplicaPool, Kind::VirtualReplicaSet};
+}
+
+std::set<ObjectKey> View::apply(const Changes& changes) {
+  Touched touched;
+  const bool was_live = live();
+  caches_.apply(changes);
+  if (live() != was_live) {
+    std::ranges::copy(pools(), std::inserter(touched, touched.end()));
+  }
+  for (const Change& change : changes.items) {
+    switch (changes.kind) {
+      case Kind::Pod:
+        apply_pod(change, touched);
+        break;
+      case Kind::Node:
+        apply_node(change, touched);
+        break;
+      case Kind::StatefulSet:
+        families_[change.object().key()].stateful_set = as<Workload>(change.after);
+        touch(change.object().key(), touched);
+        break;
+      case Kind::ReplicaPool:
+        apply_pool(change, touched);
+        break;
+      case Kind::VirtualReplicaSet:
+        apply_set(change, touched);
+        break;
+      default:
+        break;
+    }
+  }
+  return touched;
+}
+
+void View::apply_pod(const Change& change, Touched& touched) {
+  const std::optional<PodName> name = PodName::parse(change.object().name);
+  if (!name) {
+    return;
+  }
+  const ObjectKey key{change.object().ns, std::string(name->stateful_set)};
+  Family& family = families_[key];
+  if (const PodPtr before = as<Pod>(change.before)) {
+    family.pods.erase(name->ordinal);
+    std::multiset<ObjectKey>& neighbours = families_on_node_.at(before->node_name);
+    neighbours.erase(neighbours.find(key));
+    if (neighbours.empty()) {
+      families_on_node_.erase(before->node_name);
+    }
+  }
+  if (const PodPtr after = as<Pod>(change.after)) {
+    family.pods[name->ordinal] = after;
+    families_on_node_[after->node_name].insert(key);
+  }
+  touch(key, touched);
+}
+
+void View::apply_node(const Change& change, Touched& touched) {
+  const std::string& name = change.object().name;
+  const NodeFacts before = nodes_[name];
+  NodeFacts after;
+  if (const NodePtr node = as<Node>(change.after)) {
+    const std::string* zone = node->labels->find("topology.kubernetes.io/zone");
+    after = nodes_[name] = {zone != nullptr ? *zone : "", node->cordoned || unreachable(*node)};
+  } else {
+    nodes_.erase(name);
+  }
+  if (const auto found = families_on_node_.find(name); found != families_on_node_.end() && after != before) {
+    for (const ObjectKey& family : found->second) {
+      touch(family, touched);
+    }
+  }
+}
+
+void View::apply_pool(const Change& change, Touched& touched) {
+  const ObjectKey key = change.object().key();
+  touched.insert(key);
+  shapes_.erase(key);
+  if (const PoolPtr before = as<ReplicaPool>(change.before)) {
+    pools_.erase(key);
+    families_.at({key.ns, before->stateful_set}).pools.erase(key.name);
+    touch({key.ns, before->stateful_set}, touched);
+  }
+  if (const PoolPtr after = as<ReplicaPool>(change.after)) {
+    pools_[key] = after;
+    families_[{key.ns, after->stateful_set}].pools.insert(key.name);
+    touch({key.ns, after->stateful_set}, touched);
+  }
+}
+
+void View::apply_set(const Change& change, Touched& touched) {
+  const auto count = [this, &touched](const VirtualReplicaSet& set, std::int64_t asked) {
+    touched.insert(set.pool);
+    std::map<std::string, std::int64_t>& by_namespace = demand_[set.pool];
+    if ((by_namespace[set.ns] += asked) == 0) {
+      by_namespace.erase(set.ns);
+    }
+    if (by_namespace.empty()) {
+      demand_.erase(set.pool);
+    }
+  };
+  if (const SetPtr before = as<VirtualReplicaSet>(change.before)) {
+    sets_.erase(before->uid);
+    count(*before, -before->asked());
+  }
+  if (const SetPtr after = as<VirtualReplicaSet>(change.after)) {
+    sets_[after->uid] = after;
+    count(*after, after->asked());
+  }
+}
+
+void View::touch(const ObjectKey& family, Touched& touched) {
+  const auto found = families_.find(family);
+  const auto& [stateful_set, pods, pool_names] = found->second;
+  for (const std::string& name : pool_names) {
+    touched.insert({family.ns, name});
+    shapes_.erase({family.ns, name});
+  }
+  if (!stateful_set && pods.empty() && pool_names.empty()) {
+    families_.erase(found);
+  }
+}
+
+std::vector<ObjectKey> View::pools() const {
+  std::vector<ObjectKey> keys;
+  keys.reserve(pools_.size());
+  for (const auto& [key, pool] : pools_) {
+    keys.push_back(key);
+  }
+  return keys;
+}
+
+std::shared_ptr<const Shape> View::shape(const ObjectKey& pool) {
+  if (!pools_.contains(pool)) {
+    return std::make_shared<const Shape>(Shape{
+        .problem = Step{"PoolNotFound", fmt::format("There is no ReplicaPool {} that Bellows watches.", pool.text())}});
+  }
+  std::shared_ptr<const Shape>& shape = shapes_[pool];
+  if (!shape) {
+    shape = std::make_shared<const Shape>(build_shape(pool));
+  }
+  return shape;
+}
+
+Shape View::build_shape(const ObjectKey& key) const {
+  const PoolPtr& pool = pools_.at(key);
+  const Family& family = families_.at({key.ns, pool->stateful_set});
+  Shape shape{.pool = pool, .stateful_set = family.stateful_set, .problem = problem_of(*pool, family)};
+  if (shape.problem) {
+    return shape;
+  }
+  for (const auto& [ordinal, pod] : family.pods) {
+    const auto node = nodes_.find(pod->node_name);
+    const NodeFacts facts = node == nodes_.end() ? NodeFacts{} : node->second;
+    if (facts.blocked || marked_unschedulable(*pod)) {
+      shape.blocked.push_back(ordinal);
+    } else if (ordinal < family.stateful_set->replicas && !pod->node_name.empty() && !pod->terminating) {
+      shape.seats.push_back({ordinal, pod->node_name, facts.zone});
+    }
+  }
+  return shape;
+}
+
+std::optional<Step> View::problem_of(const ReplicaPool& pool, const Family& family) const {
+  const std::string name = pool.key().text();
+  if (!pool.usable()) {
+    return Step{"InvalidSpec", fmt::format("ReplicaPool {} cannot be used: {}.", name, *pool.defect)};
+  }
+  const std::string& owner = *std::ranges::min_element(
+      family.pools, {}, [this, &pool](const std::string& each) { return claim_of(*pools_.at({pool.ns, each})); });
+  const auto fault = [&](std::string_view reason, std::string_view what) {
+    return Step{std::string(reason),
+                fmt::format("StatefulSet {} of ReplicaPool {} {}.", pool.stateful_set, name, what)};
+  };
+  if (owner != pool.name) {
+    return fault(stateful_set_in_use, "already belongs to the older pool " + owner);
+  }
+  if (!family.stateful_set) {
+    return fault("StatefulSetNotFound", "does not exist");
+  }
+  if (!family.stateful_set->usable()) {
+    return fault("InvalidStatefulSet", "cannot be used: " + *family.stateful_set->defect);
+  }
+  if (family.stateful_set->first_ordinal != 0) {
+    return fault("InvalidStatefulSet", "sets spec.ordinals.start, and a pool's pods must be numbered from 0");
+  }
+  return std::nullopt;
+}
+
+std::int64_t View::demand(const ReplicaPool& pool) const {
+  std::int64_t sum = 0;
+  if (const auto found = demand_.find(pool.key()); found != demand_.end()) {
+    for (const auto& [ns, asked] : found->second) {
+      sum += pool.allows(ns) ? asked : 0;
+    }
+  }
+  return sum;
+}
+
+}  // namespace bellows::replicas
