@@ -1,9 +1,12 @@
 #include "actors/controller.hpp"
+#include "actors/replicas/protocol.hpp"
 #include "runtime/actor/caf_host.hpp"
 
 namespace bellows {
 
 BELLOWS_HOST(Elector);
 BELLOWS_HOST(ControllerActor);
+BELLOWS_HOST(replicas::PlacementScheduler);
+BELLOWS_HOST(replicas::PoolAutoscaler);
 
 }  // namespace bellows

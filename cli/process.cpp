@@ -5,7 +5,9 @@
 #include "actors/election/lease_elector.hpp"
 #include "actors/election/sole_leader.hpp"
 #include "actors/hpa/hpa_actor.hpp"
+#include "actors/replicas/protocol.hpp"
 #include "informers/informer_actor.hpp"
+#include "policies/replicas/view.hpp"
 #include "runtime/journal/journal_actor.hpp"
 #include "runtime/metrics/metered.hpp"
 
@@ -22,8 +24,10 @@ Process::Process(const Outside& outside, const RunOptions& options)
       client_(supervisor_.spawn<ClientActor>({.name = "api-client"}, transport_, gate_, options.client)),
       journal_(supervisor_.spawn<JournalActor>({.name = "journal", .needs = {client_.port()}}, client_, registry_)) {
   if (options.controllers.contains(Controller::Hpa)) {
-    spawn_controller(Controller::Hpa, hpa::watched_kinds(),
-                     [this](Surroundings around) { return hpa::controller(std::move(around), options_.hpa); });
+    spawn_hpa();
+  }
+  if (options.controllers.contains(Controller::Replicas)) {
+    spawn_replicas();
   }
 }
 
@@ -53,19 +57,36 @@ const Informer::Address& Process::informer(Kind kind) {
   return informers_.at(kind);
 }
 
-void Process::spawn_controller(Controller controller, const std::vector<Kind>& kinds,
-                               const std::function<ControllerActor::Factory(Surroundings)>& make) {
-  ActorSpec spec{.name = std::string(to_string(controller)), .needs = {elector_.port(), client_.port()}};
+ActorSpec Process::prepare(std::string name, const std::vector<Kind>& kinds) {
+  ActorSpec spec{.name = std::move(name), .needs = {elector_.port(), client_.port()}};
   for (const Kind kind : kinds) {
     spec.needs.push_back(informer(kind).port());
   }
-  supervisor_.host<ControllerActor>(spec, make({.informers = informers_,
-                                                .elector = elector_,
-                                                .client = client_,
-                                                .journal = journal_,
-                                                .gate = gate_,
-                                                .registry = registry_,
-                                                .dry_run = options_.client.dry_run}));
+  return spec;
+}
+
+Surroundings Process::surroundings() const {
+  return {.informers = informers_,
+          .elector = elector_,
+          .client = client_,
+          .journal = journal_,
+          .gate = gate_,
+          .registry = registry_,
+          .dry_run = options_.client.dry_run};
+}
+
+void Process::spawn_hpa() {
+  const ActorSpec spec = prepare("hpa", hpa::watched_kinds());
+  supervisor_.host<ControllerActor>(spec, hpa::controller(surroundings(), options_.hpa));
+}
+
+void Process::spawn_replicas() {
+  ActorSpec spec = prepare("replica-scheduler", replicas::View::kinds());
+  const auto scheduler = supervisor_.host<replicas::PlacementScheduler>(spec, replicas::scheduler(surroundings()));
+  spec.name = "pool-autoscaler";
+  spec.needs.push_back(scheduler.port());
+  supervisor_.host<replicas::PoolAutoscaler>(
+      spec, replicas::autoscaler(surroundings(), scheduler, options_.watch_namespaces));
 }
 
 AdminSources Process::admin_sources() const {

@@ -31,8 +31,11 @@ class Process {
  private:
   [[nodiscard]] Elector::Address spawn_elector(const Outside& outside);
   [[nodiscard]] const Informer::Address& informer(Kind kind);
-  void spawn_controller(Controller controller, const std::vector<Kind>& kinds,
-                        const std::function<ControllerActor::Factory(Surroundings)>& make);
+  // Starts the informers that a controller's actor watches, and says what it needs.
+  [[nodiscard]] ActorSpec prepare(std::string name, const std::vector<Kind>& kinds);
+  [[nodiscard]] Surroundings surroundings() const;
+  void spawn_hpa();
+  void spawn_replicas();
 
   const Clock& clock_;
   RunOptions options_;

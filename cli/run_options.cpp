@@ -12,7 +12,8 @@ FlagValue controller_set(std::set<Controller>& setting) {
     shown.push_back(to_string(controller));
   }
   return {"NAME,...", fmt::format("{}", fmt::join(shown, ",")), [&setting](std::string_view given) -> Result<void> {
-            const Choices<Controller> choices{{to_string(Controller::Hpa), Controller::Hpa}};
+            const Choices<Controller> choices{{to_string(Controller::Hpa), Controller::Hpa},
+                                              {to_string(Controller::Replicas), Controller::Replicas}};
             setting.clear();
             for (const std::string_view name : split_list(given)) {
               const Result<Controller> controller = choose(choices, name);

@@ -19,7 +19,7 @@ namespace bellows::cli {
 struct RunOptions {
   std::optional<std::string> kubeconfig;
   std::optional<std::string> context;
-  std::set<Controller> controllers{Controller::Hpa};
+  std::set<Controller> controllers{Controller::Hpa, Controller::Replicas};
   std::vector<std::string> watch_namespaces;
   ClientSettings client;
 

@@ -1,0 +1,101 @@
+#include "actors/replicas/pool_sizer.hpp"
+
+namespace bellows::replicas {
+namespace {
+
+// The autoscaler during one term.
+class Sizers {
+ public:
+  Sizers(Context& context, const Surroundings& surroundings, Term term, View& view,
+         const PlacementScheduler::Address& scheduler, const Recipient<Vacated>& self,
+         const std::vector<std::string>& watched_namespaces)
+      : mandate_(context, surroundings, term), workshop_{mandate_, view, scheduler, self, watched_namespaces} {
+    for (const ObjectKey& pool : view.pools()) {
+      touched(pool);
+    }
+  }
+
+  void touched(const ObjectKey& pool) {
+    if (workshop_.view.has_pool(pool)) {
+      sizers_.try_emplace(pool, workshop_, pool).first->second.review_soon();
+    } else {
+      sizers_.erase(pool);
+    }
+  }
+
+  void vacated(const Vacated& answer) {
+    if (const auto found = sizers_.find(answer.pool); found != sizers_.end()) {
+      found->second.vacated(answer.ticket);
+    }
+  }
+
+ private:
+  Mandate mandate_;
+  PoolSizer::Workshop workshop_;
+  std::map<ObjectKey, PoolSizer> sizers_;
+};
+
+class AutoscalerActor final : public PoolAutoscaler {
+ public:
+  AutoscalerActor(Context& context, const Address& self, Surroundings surroundings,
+                  PlacementScheduler::Address scheduler, std::vector<std::string> watched_namespaces)
+      : context_(context),
+        self_(self),
+        surroundings_(std::move(surroundings)),
+        scheduler_(std::move(scheduler)),
+        watched_namespaces_(std::move(watched_namespaces)),
+        feed_(context.name(), surroundings_.informers, View::kinds(), self) {
+    surroundings_.elector.send(Follow{context.name(), self});
+  }
+
+  void on(Changes changes) override {
+    for (const ObjectKey& pool : view_.apply(changes)) {
+      if (sizers_) {
+        sizers_->touched(pool);
+      }
+    }
+    feed_.acknowledge(changes.kind);
+    start_if_able();
+  }
+
+  void on(Leadership leadership) override {
+    sizers_.reset();
+    term_ = leadership.term;
+    start_if_able();
+  }
+
+  void on(Vacated vacated) override {
+    if (sizers_) {
+      sizers_->vacated(vacated);
+    }
+  }
+
+ private:
+  void start_if_able() {
+    if (!sizers_ && term_ && view_.synced()) {
+      sizers_.emplace(context_, surroundings_, *term_, view_, scheduler_, self_, watched_namespaces_);
+    }
+  }
+
+  Context& context_;
+  Recipient<Vacated> self_;
+  Surroundings surroundings_;
+  PlacementScheduler::Address scheduler_;
+  std::vector<std::string> watched_namespaces_;
+  Feed feed_;
+  View view_;
+  std::optional<Term> term_;
+  std::optional<Sizers> sizers_;
+};
+
+}  // namespace
+
+PoolAutoscaler::Factory autoscaler(Surroundings surroundings, PlacementScheduler::Address scheduler,
+                                   std::vector<std::string> watched_namespaces) {
+  return [around = std::move(surroundings), placer = std::move(scheduler), watched = std::move(watched_namespaces)](
+             Context& context, const PoolAutoscaler::Address& self) {
+    return std::make_unique<AutoscalerActor>(context, self, around, placer, watched);
+  };
+}
+
+}  // namespace bellows::replicas

@@ -1,0 +1,50 @@
+#include "actors/replicas/closure.hpp"
+
+#include "policies/replicas/sizing.hpp"
+
+namespace bellows::replicas {
+namespace {
+
+// The longest that a write can be under way, which is its request's timeout.
+constexpr Duration doubt_period = 30s;
+
+}  // namespace
+
+void Closure::vacate(Vacate request) {
+  request_ = std::move(request);
+  stage_ = Stage::WaitingForRoom;
+}
+
+void Closure::reopen(const std::optional<Shrink>& shrink) {
+  request_.reset();
+  if (shrink) {
+    sent_.push_back({*shrink, shrink->certain ? Timer() : context_.after(doubt_period, wake_)});
+  }
+}
+
+Ordinal Closure::limit(const Shape& shape, std::int64_t demand, bool cache_live) {
+  const Workload& stateful_set = *shape.stateful_set;
+  sent_.remove_if([&](const Sent& sent) {
+    const bool overtaken =
+        stateful_set.uid != sent.shrink.stateful_set_uid || stateful_set.generation > sent.shrink.generation;
+    return overtaken || (!sent.shrink.certain && !sent.doubt.pending() && cache_live);
+  });
+  Ordinal lowest = max_pool_pods;
+  for (const Sent& sent : sent_) {
+    lowest = std::min(lowest, sent.shrink.to);
+  }
+  if (request_ && stage_ != Stage::Answered) {
+    stage_ =
+        request_->regardless || fits_below(shape, demand, request_->from) ? Stage::Emptying : Stage::WaitingForRoom;
+  }
+  return request_ && stage_ != Stage::WaitingForRoom ? std::min(lowest, request_->from) : lowest;
+}
+
+void Closure::answer_if(const std::function<bool(Ordinal)>& empty_from) {
+  if (request_ && stage_ == Stage::Emptying && empty_from(request_->from)) {
+    stage_ = Stage::Answered;
+    request_->reply_to.send({request_->pool, request_->ticket});
+  }
+}
+
+}  // namespace bellows::replicas

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <list>
+#include <optional>
+
+#include "actors/replicas/protocol.hpp"
+#include "policies/replicas/view.hpp"
+
+namespace bellows::replicas {
+
+// Which of a pool's top ordinals the scheduler must keep empty, for a shrink that is being prepared or has been sent.
+class Closure {
+ public:
+  explicit Closure(Context& context, std::function<void()> wake) : context_(context), wake_(std::move(wake)) {}
+
+  void vacate(Vacate request);
+  void reopen(const std::optional<Shrink>& shrink);
+
+  // The lowest closed ordinal, which is above every pod's if none is closed.
+  [[nodiscard]] Ordinal limit(const Shape& shape, std::int64_t demand, bool cache_live);
+  // Call once the pods from limit() up have been given up in the ledger.
+  void answer_if(const std::function<bool(Ordinal from)>& empty_from);
+
+ private:
+  enum class Stage : std::uint8_t { WaitingForRoom, Emptying, Answered };
+
+  struct Sent {
+    Shrink shrink;
+    Timer doubt;  // Pending while a write whose answer was lost may still show.
+  };
+
+  Context& context_;
+  std::function<void()> wake_;
+  std::optional<Vacate> request_;
+  Stage stage_ = Stage::WaitingForRoom;
+  std::list<Sent> sent_;
+};
+
+}  // namespace bellows::replicas

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "actors/replicas/closure.hpp"
+#include "actors/replicas/placement_writer.hpp"
+#include "actors/replicas/pool_telemetry.hpp"
+#include "actors/replicas/shares_publisher.hpp"
+#include "actors/status_writer.hpp"
+
+namespace bellows::replicas {
+
+// Places the sets that name one pool, during one term. The pool need not exist.
+class PoolScheduler {
+ public:
+  struct Workshop {
+    Mandate& mandate;
+    View& view;
+    prometheus::Registry& registry;
+    Decoder decoder{};
+  };
+
+  PoolScheduler(Workshop& workshop, ObjectKey pool);
+  PoolScheduler(const PoolScheduler&) = delete;
+  PoolScheduler& operator=(const PoolScheduler&) = delete;
+
+  // Each of these leads to one round, behind the messages now waiting.
+  void set_changed(const SetPtr& set);
+  void set_gone(const std::string& uid);
+  void vacate(Vacate request);
+  void reopen(const std::optional<Shrink>& shrink);
+  void wake();
+
+  [[nodiscard]] bool has_sets() const { return !writer_.empty(); }
+
+ private:
+  // What exists only while the pool does.
+  struct Reporting {
+    Reporting(Workshop& workshop, const PoolPtr& pool);
+
+    StatusWriter<ReplicaPool> status;
+    PoolTelemetry telemetry;
+    PoolPtr watched;
+    std::optional<std::pair<bool, Step>> shares;
+  };
+
+  // What the ledger was last told of the pods.
+  struct Arrangement {
+    std::int32_t capacity = 0;
+    PlacementStrategy strategy{};
+    std::vector<Seat> seats;
+
+    bool operator==(const Arrangement&) const = default;
+  };
+
+  void round();
+  void follow_shape();
+  void arrange(std::int64_t demand);
+  void enter(const VirtualReplicaSet& set, bool take_stored);
+  void place_and_write();
+  void rebalance_when_due();
+  void note(const MovesBySet& moves);
+  void report(std::int64_t demand);
+  [[nodiscard]] Assignment assignment(const VirtualReplicaSet& set) const;
+
+  Workshop& workshop_;
+  ObjectKey pool_;
+  std::shared_ptr<const Shape> shape_ = std::make_shared<const Shape>();
+  Step shortfall_;
+
+  std::optional<Ledger> ledger_;  // Empty while the shape has a problem.
+  std::optional<Ordinal> limit_;  // Empty when the shape has changed since the last arrangement.
+  Arrangement arrangement_;
+  Instant arranged_at_{};
+  Instant rebalanced_at_{};
+
+  Closure closure_;
+  PlacementWriter writer_;
+  SharesPublisher publisher_;
+  std::optional<Reporting> reporting_;
+  Timer round_;
+  Timer rebalance_;
+};
+
+}  // namespace bellows::replicas

@@ -1,0 +1,155 @@
+#include "actors/replicas/pool_sizer.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "runtime/random.hpp"
+
+namespace bellows::replicas {
+
+PoolSizer::PoolSizer(const Workshop& workshop, ObjectKey pool) : workshop_(workshop), pool_(std::move(pool)) {}
+
+PoolSizer::~PoolSizer() { reopen(); }
+
+void PoolSizer::review_soon() {
+  review_ = workshop_.mandate.context().after(0s, [this] { review(); });
+}
+
+void PoolSizer::vacated(std::uint64_t ticket) {
+  if (vacating_ && vacating_->ticket == ticket) {
+    vacating_->done = true;
+    review_soon();
+  }
+}
+
+void PoolSizer::review() {
+  Mandate& mandate = workshop_.mandate;
+  const std::shared_ptr<const Shape> shape = workshop_.view.shape(pool_);
+  const std::int32_t replicas = shape->stateful_set ? shape->stateful_set->replicas : 0;
+  Decision decision{.time = mandate.context().clock().wall(),
+                    .controller = Controller::Replicas,
+                    .subject = Subject::of(*shape->pool),
+                    .current = replicas,
+                    .desired = replicas};
+
+  const std::string sized = shape->problem ? "" : shape->pool->uid + shape->stateful_set->uid;
+  if (sized != std::exchange(sized_, sized)) {
+    reopen();
+    sizer_.emplace(mandate.now());
+  }
+  if (shape->problem) {
+    decision.reason = shape->problem->reason;
+    decision.message = shape->problem->message;
+    decision.events = {{Event::Type::Warning, decision.reason, decision.message}};
+    return explain(std::move(decision));
+  }
+
+  const SizeVerdict verdict = sizer_->judge(
+      {*shape, workshop_.view.demand(*shape->pool), workshop_.view.live(), sees_all_sets(*shape->pool)}, mandate.now());
+  if (verdict.recheck_at) {
+    review_ = mandate.context().at(*verdict.recheck_at, [this] { review(); });
+  }
+  decision.desired = verdict.desired;
+  decision.reason = to_string(verdict.reason);
+  decision.message = verdict.message;
+  decision.steps = verdict.steps;
+  if (!writing_ && mandate.lasts()) {
+    carry_out(*shape, verdict, std::move(decision));
+  }
+}
+
+bool PoolSizer::sees_all_sets(const ReplicaPool& pool) const {
+  const std::vector<std::string>& watched = workshop_.watched_namespaces;
+  return watched.empty() || std::ranges::all_of(pool.allowed_namespaces, [&watched](const std::string& allowed) {
+           return std::ranges::find(watched, allowed) != watched.end();
+         });
+}
+
+void PoolSizer::carry_out(const Shape& shape, const SizeVerdict& verdict, Decision decision) {
+  const Workload& stateful_set = *shape.stateful_set;
+  const bool shrink = verdict.desired < stateful_set.replicas;
+  const bool regardless = verdict.reason == SizeReason::AboveMaxReplicas;
+  if (vacating_ && (!shrink || vacating_->from != verdict.desired || vacating_->regardless != regardless)) {
+    reopen();
+  }
+  if (stateful_set.resource_version == outdated_version_) {
+    return;
+  }
+  if (verdict.reason == SizeReason::MaxReplicasReached) {
+    decision.events = {{Event::Type::Warning, decision.reason, decision.message}};
+  }
+  if (verdict.desired == stateful_set.replicas) {
+    return explain(std::move(decision));
+  }
+  if (workshop_.mandate.dry_run()) {
+    decision.steps.push_back(dry_run_step());
+    return explain(std::move(decision));
+  }
+  if (shrink && !vacating_) {
+    vacating_ = {verdict.desired, regardless, workshop_.mandate.context().random().next()};
+    workshop_.scheduler.send(
+        Vacate{workshop_.mandate.term(), pool_, vacating_->from, regardless, vacating_->ticket, workshop_.self});
+    decision.reason = "Compacting";
+    decision.message = fmt::format("Moving virtual replicas off the pods from {} up, before removing them.",
+                                   PodName{stateful_set.name, verdict.desired}.text());
+    return explain(std::move(decision));
+  }
+  if ((!shrink || vacating_->done) && !retry_.pending()) {
+    resize(stateful_set, std::move(decision));
+  }
+}
+
+void PoolSizer::resize(const Workload& stateful_set, Decision decision) {
+  const auto size = static_cast<std::int32_t>(decision.desired);
+  if (vacating_) {
+    vacating_->sent = {size, stateful_set.uid, stateful_set.generation, false};
+  }
+  writing_ = true;
+  workshop_.mandate.api().owned_by(alive_).write(
+      workshop_.mandate.term(), Write::scale(stateful_set.scale(), size),
+      [this, version = stateful_set.resource_version, made = std::move(decision)](const ApiResult& answer) {
+        resized(version, made, answer);
+      });
+}
+
+void PoolSizer::resized(const std::string& version, Decision decision, const ApiResult& answer) {
+  writing_ = false;
+  review_soon();
+  if (answer) {
+    outdated_version_ = version;
+    backoff_.reset();
+    if (vacating_) {
+      vacating_->sent->certain = true;
+      reopen();
+    }
+    decision.applied = true;
+    decision.events = {{Event::Type::Normal, decision.reason, decision.message}};
+    return explain(std::move(decision));
+  }
+  if (answer.error().outdated()) {
+    outdated_version_ = version;
+    return;
+  }
+  retry_ = workshop_.mandate.context().after(backoff_.next(), [this] { review(); });
+  decision.steps.push_back({decision.reason, decision.message});
+  decision.reason = "FailedResize";
+  decision.message = fmt::format("The StatefulSet could not be resized: {}", answer.error().message);
+  decision.events = {{Event::Type::Warning, decision.reason, decision.message}};
+  explain(std::move(decision));
+}
+
+void PoolSizer::reopen() {
+  if (vacating_) {
+    workshop_.scheduler.send(Reopen{workshop_.mandate.term(), pool_, std::exchange(vacating_, {})->sent});
+  }
+}
+
+void PoolSizer::explain(Decision decision) {
+  const std::tuple outcome(decision.reason, decision.current, decision.desired);
+  if (outcome != std::exchange(explained_, outcome) || decision.applied) {
+    workshop_.mandate.record(std::move(decision));
+  }
+}
+
+}  // namespace bellows::replicas

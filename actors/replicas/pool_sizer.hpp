@@ -1,0 +1,66 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "actors/mandate.hpp"
+#include "actors/replicas/protocol.hpp"
+#include "policies/replicas/sizing.hpp"
+#include "runtime/backoff.hpp"
+
+namespace bellows::replicas {
+
+// Sizes one pool's StatefulSet during one term.
+class PoolSizer {
+ public:
+  struct Workshop {
+    Mandate& mandate;
+    View& view;
+    PlacementScheduler::Address scheduler;
+    Recipient<Vacated> self;
+    const std::vector<std::string>& watched_namespaces;
+  };
+
+  PoolSizer(const Workshop& workshop, ObjectKey pool);
+  PoolSizer(const PoolSizer&) = delete;
+  PoolSizer& operator=(const PoolSizer&) = delete;
+  ~PoolSizer();
+
+  // Looks at the pool again, behind the messages now waiting, so that a burst of changes is one step.
+  void review_soon();
+  void vacated(std::uint64_t ticket);
+
+ private:
+  struct Vacating {
+    Ordinal from;
+    bool regardless;
+    std::uint64_t ticket;
+    bool done = false;
+    std::optional<Shrink> sent{};
+  };
+
+  void review();
+  [[nodiscard]] bool sees_all_sets(const ReplicaPool& pool) const;
+  void carry_out(const Shape& shape, const SizeVerdict& verdict, Decision decision);
+  void resize(const Workload& stateful_set, Decision decision);
+  void resized(const std::string& version, Decision decision, const ApiResult& answer);
+  void reopen();
+  // Records the Decision, unless it only repeats the last.
+  void explain(Decision decision);
+
+  const Workshop& workshop_;
+  ObjectKey pool_;
+  std::shared_ptr<void> alive_ = std::make_shared<int>();
+
+  std::string sized_;  // The UIDs of the pool and the StatefulSet that `sizer_` has watched.
+  std::optional<Sizer> sizer_;
+  std::optional<Vacating> vacating_;
+  bool writing_ = false;
+  std::string outdated_version_;  // While the cache shows this one, it is behind.
+  Backoff backoff_{500ms, 30s};
+  Timer retry_;
+  Timer review_;
+  std::tuple<std::string, std::int64_t, std::int64_t> explained_;
+};
+
+}  // namespace bellows::replicas

@@ -1,0 +1,135 @@
+#include "actors/replicas/pool_scheduler.hpp"
+#include "runtime/random.hpp"
+
+namespace bellows::replicas {
+namespace {
+
+// The scheduler during one term.
+class Pools {
+ public:
+  Pools(Context& context, const Surroundings& surroundings, Term term, View& view)
+      : mandate_(context, surroundings, term), workshop_{mandate_, view, *surroundings.registry} {
+    for (const auto& [uid, set] : view.sets()) {
+      of(set->pool).set_changed(set);
+    }
+    for (const ObjectKey& pool : view.pools()) {
+      of(pool).wake();
+    }
+  }
+
+  // Call once the view has applied them.
+  void changed(const Changes& changes, const std::set<ObjectKey>& touched) {
+    if (changes.kind == Kind::VirtualReplicaSet) {
+      for (const Change& change : changes.items) {
+        set_changed(as<VirtualReplicaSet>(change.before), as<VirtualReplicaSet>(change.after));
+      }
+    }
+    for (const ObjectKey& pool : touched) {
+      if (workshop_.view.has_pool(pool) || of(pool).has_sets()) {
+        of(pool).wake();
+      } else {
+        pools_.erase(pool);
+      }
+    }
+  }
+
+  [[nodiscard]] bool has(const ObjectKey& pool) const { return pools_.contains(pool); }
+  PoolScheduler& of(const ObjectKey& pool) { return pools_.try_emplace(pool, workshop_, pool).first->second; }
+
+ private:
+  void set_changed(const SetPtr& before, const SetPtr& after) {
+    if (before && (!after || after->pool != before->pool)) {
+      of(before->pool).set_gone(before->uid);
+    }
+    if (after) {
+      of(after->pool).set_changed(after);
+    }
+  }
+
+  Mandate mandate_;
+  PoolScheduler::Workshop workshop_;
+  std::map<ObjectKey, PoolScheduler> pools_;
+};
+
+class SchedulerActor final : public PlacementScheduler {
+ public:
+  SchedulerActor(Context& context, const Address& self, Surroundings surroundings)
+      : context_(context),
+        surroundings_(std::move(surroundings)),
+        feed_(context.name(), surroundings_.informers, View::kinds(), self) {
+    surroundings_.elector.send(Follow{context.name(), self});
+  }
+
+  void on(Changes changes) override {
+    const std::set<ObjectKey> touched = view_.apply(changes);
+    if (pools_) {
+      pools_->changed(changes, touched);
+    }
+    feed_.acknowledge(changes.kind);
+    if (changes.relisted == ticket_) {
+      unlisted_.erase(changes.kind);
+    }
+    start_if_able();
+  }
+
+  // A resourceVersion guards one object, and a pod's capacity is shared by many. So a new leader must see all that its
+  // predecessor wrote, however far its own watches lag, before it hands out any room.
+  void on(Leadership leadership) override {
+    pools_.reset();
+    term_ = leadership.term;
+    if (term_) {
+      ticket_ = context_.random().next();
+      unlisted_ = {Kind::VirtualReplicaSet, Kind::StatefulSet};
+      for (const Kind kind : unlisted_) {
+        feed_.relist(kind, ticket_);
+      }
+    }
+  }
+
+  void on(Vacate request) override {
+    if (pools_ && request.term == term_) {
+      pools_->of(request.pool).vacate(std::move(request));
+    } else {
+      const ObjectKey pool = request.pool;
+      early_.insert_or_assign(pool, std::move(request));
+    }
+  }
+
+  void on(Reopen reopen) override {
+    early_.erase(reopen.pool);
+    if (pools_ && reopen.term == term_ && pools_->has(reopen.pool)) {
+      pools_->of(reopen.pool).reopen(reopen.shrink);
+    }
+  }
+
+ private:
+  void start_if_able() {
+    if (pools_ || !term_ || !unlisted_.empty() || !view_.synced()) {
+      return;
+    }
+    pools_.emplace(context_, surroundings_, *term_, view_);
+    for (auto& [pool, request] : std::exchange(early_, {})) {
+      on(std::move(request));
+    }
+  }
+
+  Context& context_;
+  Surroundings surroundings_;
+  Feed feed_;
+  View view_;
+  std::optional<Term> term_;
+  std::uint64_t ticket_ = 0;
+  std::set<Kind> unlisted_;
+  std::map<ObjectKey, Vacate> early_;  // The autoscaler can begin a term before we do.
+  std::optional<Pools> pools_;
+};
+
+}  // namespace
+
+PlacementScheduler::Factory scheduler(Surroundings surroundings) {
+  return [around = std::move(surroundings)](Context& context, const PlacementScheduler::Address& self) {
+    return std::make_unique<SchedulerActor>(context, self, around);
+  };
+}
+
+}  // namespace bellows::replicas
