@@ -1,7 +1,6 @@
 #include "api/decoder.hpp"
 
 #include <algorithm>
-#include <stdexcept>
 
 #include "api/autoscaler.hpp"
 #include "api/config_map.hpp"
@@ -66,8 +65,9 @@ ObjectPtr Decoder::decode(Kind kind, Json json) {
     case Kind::HorizontalPodAutoscaler:
     case Kind::PodAutoscaler:
       return state_->decode<Autoscaler>(kind, json, decode_autoscaler);
+    default:
+      return state_->decode<Object>(kind, json, [](Json /*body*/, Object& /*object*/) {});
   }
-  throw std::logic_error("a kind without a decoder");
 }
 
 }  // namespace bellows
