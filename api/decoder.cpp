@@ -4,13 +4,23 @@
 
 #include "api/autoscaler.hpp"
 #include "api/config_map.hpp"
+#include "api/disruption_budget.hpp"
 #include "api/node.hpp"
 #include "api/pod.hpp"
 #include "api/replica_pool.hpp"
+#include "api/replica_set.hpp"
 #include "api/virtual_replica_set.hpp"
 #include "api/workload.hpp"
 
 namespace bellows {
+namespace {
+
+// Each of these has labels of its own, which nothing reads.
+bool keeps_labels(Kind kind) {
+  return kind != Kind::ReplicaSet && kind != Kind::ReplicationController && kind != Kind::Job;
+}
+
+}  // namespace
 
 struct Decoder::State {
   Interner<Labels> labels;
@@ -27,7 +37,9 @@ struct Decoder::State {
     object->resource_version = metadata["resourceVersion"].text();
     try {
       object->terminating = static_cast<bool>(metadata["deletionTimestamp"]);
-      object->labels = labels.share(decode_labels(metadata["labels"]));
+      if (keeps_labels(kind)) {
+        object->labels = labels.share(decode_labels(metadata["labels"]));
+      }
       object->generation = metadata["generation"].int64().value_or(0);
       object->created = metadata["creationTimestamp"].time().value_or(WallTime{});
       decode_body(json, *object);
@@ -62,6 +74,11 @@ ObjectPtr Decoder::decode(Kind kind, Json json) {
     case Kind::Deployment:
     case Kind::StatefulSet:
       return state_->decode<Workload>(kind, json, decode_workload);
+    case Kind::ReplicaSet:
+    case Kind::ReplicationController:
+      return state_->decode<ReplicaSet>(kind, json, decode_replica_set);
+    case Kind::PodDisruptionBudget:
+      return state_->decode<DisruptionBudget>(kind, json, decode_disruption_budget);
     case Kind::HorizontalPodAutoscaler:
     case Kind::PodAutoscaler:
       return state_->decode<Autoscaler>(kind, json, decode_autoscaler);

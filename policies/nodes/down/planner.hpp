@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/decision.hpp"
+#include "model/object_store.hpp"
+#include "policies/nodes/survey.hpp"
+
+namespace bellows::fit {
+class Cluster;
+class Simulation;
+}  // namespace bellows::fit
+
+namespace bellows::nodes {
+
+struct RemovalUnderWay {
+  std::string node;
+  std::string group;  // Its id.
+  bool needs_drain = false;
+  bool target_lowered = false;  // Whether the survey's target for the group already leaves this node out.
+};
+
+struct ScaleDownInputs {
+  const Survey& survey;
+  const fit::Cluster& cluster;
+  const ObjectStore& objects;
+  std::vector<RemovalUnderWay> under_way;
+  // By node name, a ProvisioningRequest ("namespace/name") that has booked room there. Such a node stays.
+  std::map<std::string, std::string> booked;
+  bool cache_live = false;
+  Now now;
+};
+
+struct Removal {
+  NodePtr node;
+  std::size_t group = 0;  // A position in Survey::groups.
+  bool needs_drain = false;
+  std::string_view metric_reason;  // "empty", "underutilized" or "unready".
+  Decision decision;               // Not yet applied, and without Events.
+};
+
+struct ScaleDownPlan {
+  std::vector<Removal> removals;  // To start now. They hold together, whatever becomes of the other unneeded nodes.
+  std::vector<NodePtr> soft_taint;
+  std::vector<NodePtr> soft_untaint;
+  std::vector<std::int32_t> unneeded;               // How many nodes, by position in Survey::groups.
+  std::map<std::string, std::int32_t> unremovable;  // How many of the other nodes, by reason code.
+  bool in_cool_down = false;
+  std::optional<Instant> recheck_at;  // When time alone next changes the plan.
+  // About nodes that stay: those whose reason has changed, or was last given some minutes ago.
+  std::vector<Decision> decisions;
+};
+
+struct ScaleDownMemory;
+
+// Chooses the nodes to remove. It holds the timers of one term of leadership.
+class ScaleDownPlanner {
+ public:
+  ScaleDownPlanner(const Settings& settings, Now now);
+  ScaleDownPlanner(ScaleDownPlanner&&) noexcept;
+  ScaleDownPlanner& operator=(ScaleDownPlanner&&) noexcept;
+  ~ScaleDownPlanner();
+
+  // Each starts a cool-down.
+  void scaled_up(const std::string& group, Now now);
+  void deleted(const std::string& group, Now now);
+  // The node is also left alone for the recheck timeout, and must then be unneeded for the full time again.
+  void failed(const std::string& group, const std::string& node, Now now);
+
+  // Pods that `simulation` has placed on a node count as that node's. The simulation is left as it was found.
+  [[nodiscard]] ScaleDownPlan plan(const ScaleDownInputs& inputs, fit::Simulation& simulation);
+
+ private:
+  Settings settings_;
+  std::unique_ptr<ScaleDownMemory> memory_;
+};
+
+}  // namespace bellows::nodes

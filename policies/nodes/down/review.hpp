@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string_view>
+#include <tuple>
+#include <unordered_map>
+#include <vector>
+
+#include "api/disruption_budget.hpp"
+#include "api/pod.hpp"
+#include "model/decision.hpp"
+#include "model/object_store.hpp"
+#include "policies/nodes/settings.hpp"
+
+namespace bellows::nodes {
+
+// What draining one node would take.
+struct DrainReview {
+  std::optional<Step> blocker;  // Names the first pod, or its budget, that must not be evicted.
+  std::vector<PodPtr> moving;   // These need another node.
+  std::vector<PodPtr> daemon_set_pods;
+};
+
+// What is left of each PodDisruptionBudget as evictions are planned. It points into the store.
+class Budgets {
+ public:
+  explicit Budgets(const ObjectStore& objects);
+
+  // A budget that could not be decoded covers its whole namespace.
+  [[nodiscard]] std::vector<const DisruptionBudget*> covering(const Pod& pod) const;
+  [[nodiscard]] std::int32_t left(const DisruptionBudget& budget) const;
+  // Counts the eviction of these pods. Returns whether every budget had enough left.
+  bool take(const std::vector<PodPtr>& pods);
+
+ private:
+  // A namespace, and a label that a covered pod must have. The label is empty if the selector asks for none.
+  using Term = std::tuple<std::string_view, std::string_view, std::string_view>;
+
+  std::multimap<Term, const DisruptionBudget*> by_term_;
+  std::unordered_map<const DisruptionBudget*, std::int32_t> taken_;
+};
+
+// Whether it should have ended more than 30 s ago.
+[[nodiscard]] bool long_terminating(const Pod& pod, WallTime now);
+// Whether it would have to run elsewhere if its node went.
+[[nodiscard]] bool needs_new_place(const Pod& pod, WallTime now);
+
+// `objects` holds the budgets, ReplicaSets, ReplicationControllers, Jobs, StatefulSets and DaemonSets. The pods are
+// those of fit::Cluster, which leaves out the finished and the expendable.
+[[nodiscard]] DrainReview review_pods(const std::vector<PodPtr>& pods_on_node, const ObjectStore& objects,
+                                      const ScaleDownSettings& settings, WallTime now);
+// The same, beside other drains that have taken from `budgets`.
+[[nodiscard]] DrainReview review_pods(const std::vector<PodPtr>& pods_on_node, const ObjectStore& objects,
+                                      const Budgets& budgets, const ScaleDownSettings& settings, WallTime now);
+
+}  // namespace bellows::nodes
