@@ -10,7 +10,7 @@ find_package(spdlog REQUIRED)
 find_package(tl-expected REQUIRED)
 find_package(yaml-cpp REQUIRED)
 
-# Debian ships no CMake package for these two.
+# Debian ships no CMake package for these.
 function(bellows_import target library)
   find_library(${library}_LIBRARY ${library} REQUIRED)
   add_library(${target} INTERFACE IMPORTED)
@@ -18,3 +18,4 @@ function(bellows_import target library)
 endfunction()
 bellows_import(caf::core caf_core)
 bellows_import(cctz::cctz cctz)
+bellows_import(re2::re2 re2)

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "api/result.hpp"
+#include "model/decision.hpp"
+#include "policies/nodes/up/priorities.hpp"
+
+namespace bellows::nodes {
+
+// Given n, a number below n, each as likely as the others.
+using RandomChoice = std::function<std::size_t(std::size_t)>;
+
+// Doubles, because a sum over many nodes may not fit an integer.
+struct CpuAndMemory {
+  double millicores = 0;
+  double bytes = 0;
+};
+
+// One way to help pending pods: so many more nodes of one group.
+struct Option {
+  std::string_view group;  // Its id.
+  std::int32_t nodes = 0;
+  std::size_t pods = 0;
+  CpuAndMemory capacity;   // Of all those nodes.
+  CpuAndMemory requested;  // By all those pods.
+};
+
+struct ExpanderInputs {
+  const Priorities& priorities;
+  const RandomChoice& random;
+};
+
+// What one expander made of the options.
+struct Narrowing {
+  std::vector<const Option*> kept;  // Never empty.
+  Step step;
+  std::vector<Event> events;  // For the priority ConfigMap.
+};
+
+using Expander = Narrowing (*)(std::span<const Option* const> options, const ExpanderInputs& inputs);
+
+// Refuses an empty chain, an unknown name, a name given twice, and any name after "random".
+[[nodiscard]] Result<void> check_expanders(const std::vector<std::string>& names);
+
+struct Choice {
+  std::size_t option = 0;
+  std::vector<Step> steps;
+  std::vector<Event> events;  // For the priority ConfigMap.
+};
+
+// Lets each expander of a checked chain narrow what the one before it left, until one option is. `options` is not
+// empty.
+[[nodiscard]] Choice choose(std::span<const Option> options, const std::vector<std::string>& chain,
+                            const ExpanderInputs& inputs);
+
+}  // namespace bellows::nodes
