@@ -24,3 +24,5 @@ bellows_tests(runtime bellows_tests_support caf::core OpenSSL::SSL)
 bellows_tests(informers bellows_tests_support)
 bellows_tests(actors bellows_tests_support bellows_cli)
 bellows_tests(cli)
+
+add_subdirectory(bench)
