@@ -22,6 +22,7 @@ struct Instance {
   std::optional<Step> creation_error;
   std::string node;  // Empty until it has registered.
   bool deletable = true;
+  bool marked = false;  // By anybody: it is the first to go when the target falls.
   // Set once mark() has been written: the group's target at that moment, if Bellows made the mark.
   std::optional<std::int32_t> marked_at_target;
   ObjectPtr record;  // The provider's own object for it, if there is one.

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+
+#include "policies/nodes/cluster_api/provider.hpp"
+#include "runtime/kube/discovery.hpp"
+
+namespace bellows::nodes {
+
+// Reads the infrastructure templates that the provider needs, and hands it their status. It belongs to one actor.
+class InfrastructureReader {
+ public:
+  // `changed` is called, never from within refresh(), when a first read ends or a later one finds something new.
+  InfrastructureReader(Context& context, const Api& management, ClusterApiProvider& provider,
+                       std::function<void()> changed);
+  InfrastructureReader(const InfrastructureReader&) = delete;
+  InfrastructureReader& operator=(const InfrastructureReader&) = delete;
+
+  // Starts the reads that are due.
+  void refresh();
+  // False while the first read of some template is outstanding.
+  [[nodiscard]] bool settled() const;
+
+ private:
+  struct Reading {
+    bool tried = false;
+    std::optional<Instant> due = Instant::min();  // Empty while a read is under way.
+    bool failing = false;
+    Timer start;
+  };
+
+  void locate(const InfrastructureRef& ref);
+  void read(const InfrastructureRef& ref, const Resource& resource);
+  void finish(const InfrastructureRef& ref, Result<InfrastructureStatus, ApiError> status);
+
+  Context& context_;
+  std::shared_ptr<void> lifetime_ = std::make_shared<bool>();
+  Api api_;
+  Discovery discovery_;
+  ClusterApiProvider& provider_;
+  std::function<void()> changed_;
+  std::map<InfrastructureRef, Reading> readings_;
+};
+
+}  // namespace bellows::nodes

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "api/node.hpp"
+#include "api/pod.hpp"
+
+namespace bellows {
+
+inline constexpr std::string_view delete_machine_annotation = "delete-machine";  // Under the object's API group.
+inline constexpr std::string_view marked_at_target_annotation = "bellows.dev/marked-at-target";
+inline constexpr std::string_view capacity_annotation_prefix = "capacity.cluster-autoscaler.kubernetes.io/";
+
+// Cluster API is served in several versions, and by some under another group, so each object keeps its own.
+struct ClusterApiObject : Object {
+  struct Owner {
+    std::string kind;
+    std::string name;
+  };
+
+  std::string api_group;
+  std::string api_version;
+  std::string cluster;
+  std::optional<Owner> owner;
+
+  // Use this and not path(), which knows only the usual group and version.
+  [[nodiscard]] std::string served_path(std::string_view subresource = {}) const;
+  // The key of one of Cluster API's own annotations or labels.
+  [[nodiscard]] std::string qualified(std::string_view key_name) const;
+};
+
+// The object, of any kind, that describes a group's machines to its cloud.
+struct InfrastructureRef {
+  std::string group;
+  std::string version;  // Empty for the group's preferred one.
+  std::string kind;
+  std::string ns;
+  std::string name;
+
+  auto operator<=>(const InfrastructureRef&) const = default;
+};
+
+struct InfrastructureStatus {
+  ResourceList capacity;
+  std::string architecture;
+  std::string operating_system;
+
+  // From the whole object. Throws DecodeError.
+  [[nodiscard]] static InfrastructureStatus decode(Json json);
+  bool operator==(const InfrastructureStatus&) const = default;
+};
+
+// A MachineDeployment, a MachineSet or a MachinePool.
+struct MachineGroup : ClusterApiObject {
+  Labels annotations;
+  std::optional<std::int32_t> replicas;
+  std::int32_t observed = 0;  // status.replicas
+  Selector selector;
+  std::vector<std::string> provider_ids;  // Of a MachinePool.
+  std::optional<InfrastructureRef> infrastructure;
+  Labels machine_labels;
+  std::vector<Taint> machine_taints;
+  std::size_t template_digest = 0;  // Of spec.template and the capacity annotations.
+};
+
+struct Machine : ClusterApiObject {
+  std::string provider_id;
+  std::string node_name;  // status.nodeRef
+  std::optional<std::string> failure_message;
+  bool marked = false;  // It is the first to go when its group shrinks.
+  std::optional<std::int32_t> marked_at_target;
+};
+
+using MachineGroupPtr = std::shared_ptr<const MachineGroup>;
+using MachinePtr = std::shared_ptr<const Machine>;
+
+// Empty for a word that is no effect.
+[[nodiscard]] std::optional<Taint::Effect> parse_taint_effect(std::string_view text);
+
+// Each fills in what its type adds to Object. They throw DecodeError.
+void decode_machine_group(Json json, MachineGroup& group);
+void decode_machine(Json json, Machine& machine);
+
+}  // namespace bellows

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "api/cluster_api.hpp"
+#include "model/latest.hpp"
+#include "policies/nodes/cluster_api/discovery_filter.hpp"
+#include "policies/nodes/provider.hpp"
+
+namespace bellows::nodes {
+
+struct ClusterApiSettings {
+  std::string group = "cluster.x-k8s.io";
+  std::optional<std::string> version;  // Empty for the group's preferred one.
+  std::string default_arch = "amd64";
+  std::vector<DiscoveryFilter> discovery;  // Any one suffices. With none, everything is admitted.
+};
+
+// Node groups from MachineDeployments, MachinePools, and the MachineSets that stand alone.
+class ClusterApiProvider final : public Provider {
+ public:
+  ClusterApiProvider(ClusterApiSettings settings, const GroupOptions& defaults);
+
+  [[nodiscard]] static std::vector<Kind> kinds();
+
+  // Changes of other kinds are ignored, and so are writes that are not this provider's.
+  void apply(const Changes& changes) override;
+  void wrote(const Write& write, const std::string& answer) override;
+
+  [[nodiscard]] Fleet fleet(const std::vector<NodePtr>& nodes) const override;
+
+  [[nodiscard]] Write resize(const NodeGroup& group, std::int32_t target) const override;
+  [[nodiscard]] Write mark(const NodeGroup& group, const Instance& instance, WallTime now) const override;
+  // The instance may be one from before its mark was written.
+  [[nodiscard]] Write unmark(const Instance& instance) const override;
+
+  // Infrastructure templates can be of any kind, so they are not watched: someone reads these and hands them in.
+  [[nodiscard]] std::set<InfrastructureRef> infrastructure_needed() const;
+  // An empty status forgets the template. True if anything changed.
+  bool set_infrastructure(const InfrastructureRef& ref, InfrastructureStatus status);
+
+ private:
+  struct Scalable {
+    Latest<MachineGroup> object;
+    // What the object makes, without its instances, worked out when it changes. Empty if it is not meant as a group.
+    std::optional<Result<NodeGroup, Step>> group;
+  };
+
+  void interpret(Scalable& scalable) const;
+
+  ClusterApiSettings settings_;
+  GroupOptions defaults_;
+  std::map<std::string, Scalable> scalables_;  // By group id.
+  std::map<ObjectKey, Latest<Machine>> machines_;
+  std::map<InfrastructureRef, InfrastructureStatus> infrastructure_;
+};
+
+}  // namespace bellows::nodes

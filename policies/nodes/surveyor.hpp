@@ -1,0 +1,64 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "policies/fit/simulation.hpp"
+#include "policies/nodes/survey.hpp"
+
+namespace bellows::nodes {
+
+// What to do about machines that were asked for and will not become nodes. A group has at most one in an iteration.
+struct Repair {
+  // For each: mark it, then lower the target by one. The group stays at or above its min.
+  struct DeleteInstances {
+    std::vector<Instance> instances;
+  };
+  struct LowerTarget {
+    std::int32_t to = 0;
+  };
+
+  std::size_t group = 0;  // A position in Survey::groups.
+  std::variant<DeleteInstances, LowerTarget> action;
+  Step cause;  // Its reason is DeleteUnregistered, DeleteFailed or StuckTarget.
+};
+
+struct SurveyResult {
+  Survey survey;
+  std::vector<Event> events;        // For the status ConfigMap.
+  std::vector<Decision> decisions;  // About groups, each when it becomes true and not again.
+  std::vector<Repair> repairs;
+  std::map<std::string, std::int32_t> failed_scale_ups;  // Those found by this survey, by error code.
+  std::optional<Instant> recheck_at;                     // When time alone will next change the result.
+};
+
+// Finds the state of each node and group. It holds what one term remembers of them: scale-ups, back-offs, templates.
+class Surveyor {
+ public:
+  explicit Surveyor(const Settings& settings);
+  Surveyor(Surveyor&&) noexcept;
+  Surveyor& operator=(Surveyor&&) noexcept;
+  ~Surveyor();
+
+  [[nodiscard]] SurveyResult survey(Fleet fleet, const fit::Cluster& cluster,
+                                    const std::vector<DaemonSetPtr>& daemon_sets, Now now);
+
+  // Opens or extends the group's scale-up.
+  void scaled_up(const std::string& group, std::int32_t count, Now now);
+  // Backs the group off. The cause's reason is the error code. The Event and the metric are the caller's.
+  void scale_up_failed(const std::string& group, Step cause, Now now);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+// Puts a copy of its group's template in for each upcoming node, and takes out the Nodes that those stand for. Returns
+// the copies.
+std::vector<NodePtr> add_upcoming(fit::Simulation& simulation, const Survey& survey);
+
+}  // namespace bellows::nodes
