@@ -9,6 +9,7 @@
 #include "api/pod.hpp"
 #include "api/replica_pool.hpp"
 #include "api/replica_set.hpp"
+#include "api/storage.hpp"
 #include "api/virtual_replica_set.hpp"
 #include "api/workload.hpp"
 
@@ -23,8 +24,7 @@ bool keeps_labels(Kind kind) {
 }  // namespace
 
 struct Decoder::State {
-  Interner<Labels> labels;
-  Interner<PodSpec> pod_specs;
+  PodParts parts;
 
   template <class T, class DecodeBody>
   ObjectPtr decode(Kind kind, Json json, DecodeBody decode_body) {
@@ -38,7 +38,7 @@ struct Decoder::State {
     try {
       object->terminating = static_cast<bool>(metadata["deletionTimestamp"]);
       if (keeps_labels(kind)) {
-        object->labels = labels.share(decode_labels(metadata["labels"]));
+        object->labels = parts.labels.share(decode_labels(metadata["labels"]));
       }
       object->generation = metadata["generation"].int64().value_or(0);
       object->created = metadata["creationTimestamp"].time().value_or(WallTime{});
@@ -61,8 +61,25 @@ Decoder::~Decoder() = default;
 ObjectPtr Decoder::decode(Kind kind, Json json) {
   switch (kind) {
     case Kind::Pod:
-      return state_->decode<Pod>(
-          kind, json, [this](Json body, Pod& pod) { decode_pod(body, pod, state_->pod_specs, state_->labels); });
+      return state_->decode<Pod>(kind, json, [this](Json body, Pod& pod) { decode_pod(body, pod, state_->parts); });
+    case Kind::DaemonSet:
+    case Kind::PodTemplate:
+      return state_->decode<PodSource>(
+          kind, json, [this](Json body, PodSource& source) { decode_pod_source(body, source, state_->parts); });
+    case Kind::PersistentVolumeClaim:
+      return state_->decode<PersistentVolumeClaim>(kind, json, decode_claim);
+    case Kind::PersistentVolume:
+      return state_->decode<PersistentVolume>(kind, json, decode_volume);
+    case Kind::StorageClass:
+      return state_->decode<StorageClass>(kind, json, decode_storage_class);
+    case Kind::CSINode:
+      return state_->decode<CsiNode>(kind, json, decode_csi_node);
+    case Kind::CSIDriver:
+      return state_->decode<CsiDriver>(kind, json, decode_csi_driver);
+    case Kind::CSIStorageCapacity:
+      return state_->decode<CsiStorageCapacity>(kind, json, decode_storage_capacity);
+    case Kind::VolumeAttachment:
+      return state_->decode<VolumeAttachment>(kind, json, decode_attachment);
     case Kind::Node:
       return state_->decode<Node>(kind, json, decode_node);
     case Kind::ConfigMap:

@@ -1,18 +1,16 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "api/condition.hpp"
+#include "api/constraints.hpp"
 #include "api/object.hpp"
-#include "api/quantity.hpp"
+#include "api/resource_list.hpp"
 
 namespace bellows {
-
-using ResourceList = FlatMap<Quantity>;
-
-[[nodiscard]] ResourceList decode_resource_list(Json json);
 
 struct Container {
   // A sidecar is an init container whose restartPolicy is Always.
@@ -21,6 +19,8 @@ struct Container {
   std::string name;
   Role role = Role::App;
   ResourceList requests;
+  // What it holds on its node, when a resize in place makes that differ from `requests`.
+  std::optional<ResourceList> resizing;
 
   auto operator<=>(const Container&) const = default;
 };
@@ -31,8 +31,41 @@ struct PodSpec {
   ResourceList pod_requests;          // spec.resources.requests
   ResourceList overhead;
 
-  [[nodiscard]] static PodSpec decode(Json spec);
+  NodeRules node_rules;
+  std::vector<HostPort> host_ports;
+  std::vector<AffinityTerm> affinity;
+  std::vector<AffinityTerm> anti_affinity;
+  std::vector<SpreadConstraint> spread;
+
+  std::int32_t priority = 0;
+  std::string priority_class;
+  bool may_preempt = true;  // preemptionPolicy is not Never.
+  std::string scheduler_name = "default-scheduler";
+  bool gated = false;           // It has scheduling gates.
+  bool claims_devices = false;  // It has resourceClaims.
+  std::optional<std::chrono::seconds> termination_grace;
+
+  std::vector<std::string> local_volumes;  // The names of hostPath volumes, and of emptyDirs that are not in memory.
+  std::string inline_disk;                 // The type of a disk that it attaches without a claim, such as "iscsi".
+
   auto operator<=>(const PodSpec&) const = default;
+};
+
+// The owner reference that is marked as the controller.
+struct PodController {
+  std::string api_version;
+  std::string kind;  // Empty for a pod that has none.
+  std::string name;
+  std::string uid;
+
+  auto operator<=>(const PodController&) const = default;
+};
+
+struct PodClaim {
+  std::string name;
+  bool ephemeral = false;  // Made for this pod, from a template in its volume.
+
+  auto operator<=>(const PodClaim&) const = default;
 };
 
 enum class PodPhase : std::uint8_t { Pending, Running, Succeeded, Failed, Unknown };
@@ -42,20 +75,57 @@ struct PodReadiness {
   WallTime since{};
 };
 
+struct PodScheduling {
+  enum class Reason : std::uint8_t { None, Unschedulable, SchedulingGated, Other };
+
+  ConditionStatus status = ConditionStatus::Unknown;
+  Reason reason = Reason::None;
+  WallTime since{};
+};
+
 inline constexpr std::string_view unschedulable_annotation = "eventing.knative.dev/unschedulable";
 
 struct Pod : Object {
-  Shared<Labels> annotations;  // Only those that Bellows reads.
+  // Only those that Bellows reads: the one above, kubernetes.io/config.{mirror,source}, and any under
+  // cluster-autoscaler.kubernetes.io/ or autoscaling.x-k8s.io/.
+  Shared<Labels> annotations;
+  Shared<PodController> controller;
   std::string node_name;
   Shared<PodSpec> spec;
+  // The one node that its affinity names, as a DaemonSet pod's does. It is taken out of `spec`, which siblings share.
+  Shared<std::string> pinned_node;
+  std::vector<PodClaim> claims;
+  Shared<std::string> nominated_node;
   PodPhase phase = PodPhase::Pending;
   std::optional<WallTime> started;
-  std::optional<PodReadiness> ready;  // The Ready condition.
+  std::optional<WallTime> deleted;         // metadata.deletionTimestamp
+  std::optional<PodReadiness> ready;       // The Ready condition.
+  std::optional<PodScheduling> scheduled;  // The PodScheduled condition.
+
+  [[nodiscard]] bool finished() const { return phase == PodPhase::Succeeded || phase == PodPhase::Failed; }
 };
 
 using PodPtr = std::shared_ptr<const Pod>;
 
-// Fills in what Pod adds to Object. Throws DecodeError.
-void decode_pod(Json json, Pod& pod, Interner<PodSpec>& specs, Interner<Labels>& annotations);
+// A DaemonSet or a PodTemplate.
+struct PodSource : Object {
+  // What its template would become, defaults included. It has the source's namespace and name, and no UID. Null only
+  // if the source has a defect.
+  PodPtr pod;
+};
+
+using DaemonSet = PodSource;
+using PodTemplate = PodSource;
+
+// What pods have in common.
+struct PodParts {
+  Interner<Labels> labels;
+  Interner<PodSpec> specs;
+  Interner<PodController> controllers;
+};
+
+// These fill in what the type adds to Object. They throw DecodeError.
+void decode_pod(Json json, Pod& pod, PodParts& parts);
+void decode_pod_source(Json json, PodSource& source, PodParts& parts);
 
 }  // namespace bellows

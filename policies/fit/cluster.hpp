@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "api/node.hpp"
+#include "api/pod.hpp"
+#include "model/changes.hpp"
+
+namespace bellows::fit {
+
+struct ClusterIndex;
+
+// The nodes, pods and storage that decide where a pod fits, indexed as they change. It leaves out finished pods, and
+// expendable ones: those whose priority is below the cutoff.
+class Cluster {
+ public:
+  explicit Cluster(std::int32_t expendable_cutoff = -10);
+  Cluster(Cluster&&) noexcept;
+  Cluster& operator=(Cluster&&) noexcept;
+  ~Cluster();
+
+  // The kinds that it reads. apply() ignores any other.
+  [[nodiscard]] static std::vector<Kind> kinds();
+  // No Simulation of this cluster may be used afterwards.
+  void apply(const Changes& changes);
+
+  // By name.
+  [[nodiscard]] std::vector<NodePtr> nodes() const;
+  // Null when there is none.
+  [[nodiscard]] NodePtr node(std::string_view name) const;
+  // By namespace and name. Good until the next apply().
+  [[nodiscard]] const std::vector<PodPtr>& pods_on(std::string_view node) const;
+  // The pods that have no node, by namespace and name.
+  [[nodiscard]] std::vector<PodPtr> unbound() const;
+
+ private:
+  friend class Simulation;
+
+  std::unique_ptr<ClusterIndex> index_;
+};
+
+}  // namespace bellows::fit
