@@ -9,8 +9,8 @@
 #include "policies/fit/simulation.hpp"
 #include "policies/nodes/survey.hpp"
 #include "policies/nodes/up/expanders.hpp"
+#include "policies/nodes/up/placement.hpp"
 #include "policies/nodes/up/pod_verdict.hpp"
-#include "policies/nodes/up/upcoming.hpp"
 
 namespace bellows::nodes {
 

@@ -7,9 +7,9 @@
 
 #include "policies/fit/cluster.hpp"
 #include "policies/fit/simulation.hpp"
-#include "policies/nodes/settings.hpp"
+#include "policies/nodes/survey.hpp"
+#include "policies/nodes/up/placement.hpp"
 #include "policies/nodes/up/pod_verdict.hpp"
-#include "policies/nodes/up/upcoming.hpp"
 
 namespace bellows::nodes {
 
@@ -25,12 +25,12 @@ struct Triage {
   std::vector<Placement> placements;
 };
 
-// Finds the pending pods that need a new node, and leaves those that do not placed in the simulation, which must hold
-// the upcoming nodes. `being_drained` are the pods of nodes that are being drained.
+// Finds the pending pods that need a new node, and leaves those that do not placed in the simulation, whose imagined
+// nodes must be those of add_upcoming(). `being_drained` are the pods of nodes that are being drained.
 //
 // `earlier` is the last iteration's Triage::placements followed by its ScaleUp::placements. Each pod tries that node
 // first: packed in another way, the pods might not all fit the nodes that were bought for them.
-[[nodiscard]] Triage triage(const fit::Cluster& cluster, fit::Simulation& simulation,
+[[nodiscard]] Triage triage(const fit::Cluster& cluster, fit::Simulation& simulation, const Survey& survey,
                             const std::vector<PodPtr>& being_drained, const Settings& settings, WallTime now,
                             std::span<const Placement> earlier = {});
 
