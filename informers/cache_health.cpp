@@ -4,8 +4,8 @@
 
 namespace bellows {
 
-CacheHealth::CacheHealth(Kind kind, const std::string& ns)
-    : subject_(resource_of(kind).qualified_name() + (ns.empty() ? "" : " in namespace " + ns)) {}
+CacheHealth::CacheHealth(const Resource& resource, const std::string& ns)
+    : subject_(resource.qualified_name() + (ns.empty() ? "" : " in namespace " + ns)) {}
 
 void CacheHealth::listed() {
   listed_ = true;

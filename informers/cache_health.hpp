@@ -15,7 +15,7 @@ enum class ReadVerb : std::uint8_t { List, Watch };
 // How far the cache of one namespace can be trusted, and why. It logs each change of cause, and no retry.
 class CacheHealth {
  public:
-  CacheHealth(Kind kind, const std::string& ns);
+  CacheHealth(const Resource& resource, const std::string& ns);
 
   void heard(Instant now) { last_contact_ = now; }
   void listed();

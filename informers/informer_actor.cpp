@@ -18,6 +18,21 @@ std::set<std::string> scopes_of(const InformerConfig& config) {
   return scopes;
 }
 
+Resource resource_for(const InformerConfig& config) {
+  Resource resource = resource_of(config.kind);
+  if (config.served_as) {
+    resource.group = config.served_as->group;
+    resource.version = config.served_as->version.value_or("");
+  }
+  return resource;
+}
+
+// A 404 for a built-in resource comes from a broken proxy, and must not empty the cache.
+bool may_be_absent(const InformerConfig& config) {
+  const std::string& group = resource_of(config.kind).group;
+  return group.find('.') != std::string::npos && !group.ends_with(".k8s.io");
+}
+
 bool worse(const ListWatch& left, const ListWatch& right) {
   using enum CacheState;
   static constexpr std::array worst_first{Forbidden, Syncing, Stale, Live, Absent};
@@ -33,10 +48,17 @@ bool has_new_defect(const Change& change) {
 
 InformerActor::InformerActor(Context& context, const Address& /*self*/, const InformerConfig& config)
     : kind_(config.kind),
+      resource_(resource_for(config)),
       status_(config.status),
       reader_(config.kind),
       store_([this](const Change& change) { observe(change); }) {
-  const ListWatch::Surroundings surroundings{.kind = kind_,
+  if (resource_.version.empty()) {
+    discovery_.emplace(context, Api(context, config.client));
+  }
+  const ListWatch::Surroundings surroundings{.resource = resource_,
+                                             .may_be_absent = may_be_absent(config),
+                                             .field_selector = config.name ? "metadata.name=" + *config.name : "",
+                                             .discovery = discovery_ ? &*discovery_ : nullptr,
                                              .context = context,
                                              .api = Api(context, config.client),
                                              .transport = config.transport,
@@ -73,7 +95,7 @@ void InformerActor::on(Relist relist) {
 
 void InformerActor::observe(const Change& change) {
   if (has_new_defect(change)) {
-    log::warn("{} {} cannot be used: {}", resource_of(kind_).kind, change.after->key().text(), *change.after->defect);
+    log::warn("{} {} cannot be used: {}", resource_.kind, change.after->key().text(), *change.after->defect);
   }
   for (auto& [name, subscription] : subscriptions_) {
     subscription.note(change);
@@ -100,8 +122,8 @@ void InformerActor::publish() {
   const CacheReport present = report();
   // Said here, because all namespaces find it out.
   if (std::exchange(published_state_, present.state) != present.state && present.state == CacheState::Absent) {
-    log::info("the API server has no {}, and Bellows does without until it has: {}",
-              resource_of(kind_).qualified_name(), present.problem);
+    log::info("the API server has no {}, and Bellows does without until it has: {}", resource_.qualified_name(),
+              present.problem);
   }
   status_->publish(present);
   const bool relisted = std::ranges::none_of(sources_, &ListWatch::relisting);

@@ -3,6 +3,7 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,12 +14,19 @@
 
 namespace bellows {
 
+struct ServedAs {
+  std::string group;
+  std::optional<std::string> version;  // Empty for the best that the server has, looked up before each list.
+};
+
 struct InformerConfig {
   Kind kind;
   std::vector<std::string> namespaces;   // Empty for all.
   ApiClient::Address client;             // For lists.
   std::shared_ptr<Transport> transport;  // For watches, which are exempt from the rate limit.
   std::shared_ptr<CacheStatus> status;
+  std::optional<ServedAs> served_as;  // If not where resource_of() says.
+  std::optional<std::string> name;    // Of the only object to cache.
 };
 
 // Caches one kind, and tells its subscribers what changes. With several namespaces, the cache is only as good as the
@@ -38,6 +46,8 @@ class InformerActor final : public Informer {
   void publish();
 
   Kind kind_;
+  Resource resource_;
+  std::optional<Discovery> discovery_;
   std::shared_ptr<CacheStatus> status_;
   CacheState published_state_ = CacheState::Syncing;
   WireReader reader_;

@@ -28,17 +28,12 @@ constexpr Duration replay_pause = 1s;
 // ...unless the resource is too busy ever to pause.
 constexpr Duration replay_limit = 5s;
 
-// A 404 for a built-in resource comes from a broken proxy, and must not empty the cache.
-bool may_be_absent(const Resource& resource) {
-  return resource.group.find('.') != std::string::npos && !resource.group.ends_with(".k8s.io");
-}
-
 ApiError interruption(std::string message) { return {Interrupted, 0, std::move(message)}; }
 
 }  // namespace
 
 ListWatch::ListWatch(Surroundings surroundings, std::string ns)
-    : around_(std::move(surroundings)), ns_(std::move(ns)), health_(around_.kind, ns_) {
+    : around_(std::move(surroundings)), ns_(std::move(ns)), health_(around_.resource, ns_) {
   list();
 }
 
@@ -54,12 +49,33 @@ void ListWatch::relist() {
 void ListWatch::list() {
   state_ = Listing{};
   silent_streams_ = 0;
-  request_page({});
+  if (around_.discovery == nullptr) {
+    request_page({});
+    return;
+  }
+  around_.discovery->invalidate(around_.resource.group);
+  around_.discovery->resources(
+      around_.resource.group, around_.resource.kind, [this](Result<std::vector<Mapping>> found) {
+        // The answer may come at once, in the middle of a step.
+        std::get<Listing>(state_).located = after(0s, [this, mappings = std::move(found)] { on_located(mappings); });
+      });
+}
+
+void ListWatch::on_located(const Result<std::vector<Mapping>>& mappings) {
+  if (!mappings) {
+    on_list_failure({Server, 0, mappings.error()});
+  } else if (mappings->empty()) {
+    on_list_failure({NotFound, 404, "the server has no such resource"});
+  } else {
+    around_.resource.version = mappings->front().resource.version;
+    request_page({});
+  }
 }
 
 void ListWatch::request_page(const std::string& continue_token) {
   around_.api.get(
-      with_query(resource_of(around_.kind).path(ns_), {{"limit", page_items}, {"continue", continue_token}}),
+      with_query(around_.resource.path(ns_),
+                 {{"fieldSelector", around_.field_selector}, {"limit", page_items}, {"continue", continue_token}}),
       [this](const ApiResult& body) {
         on_page(body);
         around_.stepped();
@@ -79,12 +95,18 @@ void ListWatch::on_page(const ApiResult& body) {
   }
   health_.heard(now());
   std::vector<ObjectPtr>& objects = std::get<Listing>(state_).objects;
+  // In another API version an object reads differently, though its resource version is the same.
+  const bool converted = stored_version_ != around_.resource.version;
   for (ObjectPtr& object : page->objects) {
-    objects.push_back(around_.store.deduplicate(std::move(object)));
+    objects.push_back(converted ? std::move(object) : around_.store.deduplicate(std::move(object)));
   }
   if (!page->continue_token.empty()) {
     request_page(page->continue_token);
     return;
+  }
+  if (converted) {
+    around_.store.replace(ns_, {});
+    stored_version_ = around_.resource.version;
   }
   around_.store.replace(ns_, std::move(objects));
   relisting_ = false;
@@ -93,7 +115,7 @@ void ListWatch::on_page(const ApiResult& body) {
 }
 
 void ListWatch::on_list_failure(const ApiError& error) {
-  if (error.kind == NotFound && may_be_absent(resource_of(around_.kind))) {
+  if (error.kind == NotFound && around_.may_be_absent) {
     around_.store.replace(ns_, {});
     health_.heard(now());
     health_.absent();
@@ -109,10 +131,11 @@ void ListWatch::watch(std::string resource_version) {
   const auto asked = std::chrono::floor<std::chrono::seconds>(
       around_.context.random().between(shortest_watch_asked, longest_watch_asked));
   HttpRequest request{
-      .target = with_query(resource_of(around_.kind).path(ns_), {{"watch", "true"},
-                                                                 {"resourceVersion", resource_version},
-                                                                 {"allowWatchBookmarks", "true"},
-                                                                 {"timeoutSeconds", std::to_string(asked.count())}}),
+      .target = with_query(around_.resource.path(ns_), {{"watch", "true"},
+                                                        {"fieldSelector", around_.field_selector},
+                                                        {"resourceVersion", resource_version},
+                                                        {"allowWatchBookmarks", "true"},
+                                                        {"timeoutSeconds", std::to_string(asked.count())}}),
       .timeout = asked + watch_deadline_margin};
   state_ = Watching{.resource_version = std::move(resource_version)};
   watching().stream = around_.transport->open(

@@ -12,6 +12,7 @@
 #include "informers/wire_reader.hpp"
 #include "runtime/backoff.hpp"
 #include "runtime/kube/api.hpp"
+#include "runtime/kube/discovery.hpp"
 
 namespace bellows {
 
@@ -20,7 +21,10 @@ class ListWatch {
  public:
   // What the namespaces of one informer have in common.
   struct Surroundings {
-    Kind kind;
+    Resource resource;
+    bool may_be_absent;
+    std::string field_selector;
+    Discovery* discovery;  // Null unless the resource's version is to be looked up.
     Context& context;
     Api api;
     std::shared_ptr<Transport> transport;
@@ -45,6 +49,7 @@ class ListWatch {
   struct Listing {
     std::vector<ObjectPtr> objects;  // The pages so far, which nobody sees before the last has come.
     bool too_early = false;          // relist() was called after it began.
+    Timer located;
   };
 
   struct Watching {
@@ -63,6 +68,7 @@ class ListWatch {
   };
 
   void list();
+  void on_located(const Result<std::vector<Mapping>>& mappings);
   void request_page(const std::string& continue_token);
   void on_page(const ApiResult& body);
   void on_list_failure(const ApiError& error);
@@ -87,6 +93,7 @@ class ListWatch {
 
   Surroundings around_;
   std::string ns_;
+  std::string stored_version_;  // The API version in which the objects in the store were read.
   CacheHealth health_;
   std::variant<Waiting, Listing, Watching> state_;
   std::uint64_t watches_made_ = 0;  // Tells the present stream's events from those of one already closed.

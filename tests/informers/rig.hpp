@@ -77,6 +77,8 @@ struct RigSettings {
   std::vector<std::string> namespaces;
   FakeApiSettings server;
   std::uint64_t seed = 1;
+  std::optional<ServedAs> served_as;
+  std::optional<std::string> name;
 };
 
 // A real informer and API client on a fake server. Nothing runs until the simulation is advanced.
@@ -89,8 +91,9 @@ struct Rig {
     const std::shared_ptr<Transport> transport = api.connect("bellows");
     const ApiClient::Address client =
         supervisor.spawn<ClientActor>({"client"}, transport, std::make_shared<LeaseGate>(simulation), ClientSettings{});
-    informers.emplace(kind, supervisor.spawn<InformerActor>(
-                                {"informer"}, InformerConfig{kind, settings.namespaces, client, transport, status}));
+    informers.emplace(
+        kind, supervisor.spawn<InformerActor>({"informer"}, InformerConfig{kind, settings.namespaces, client, transport,
+                                                                           status, settings.served_as, settings.name}));
     seen = subscribe("first");
   }
 

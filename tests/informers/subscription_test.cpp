@@ -163,5 +163,57 @@ TEST(Subscription, ConvergesOnTheServerWhateverChangesAndFails) {
   }
 }
 
+TEST(Scope, ANameKeepsOtherObjectsOutOfTheListAndTheWatch) {
+  Rig rig({.namespaces = {"shop"}, .name = "wanted"});
+  rig.touch("wanted");
+  rig.touch("unwanted");
+  ASSERT_TRUE(rig.reaches(CacheState::Live));
+  rig.touch("unwanted");
+  rig.touch("wanted");
+  rig.simulation.advance(1s);
+  EXPECT_THAT(rig.seen->news(), testing::ElementsAre("+wanted", "~wanted"));
+}
+
+Resource machines_in(const std::string& version) { return {"machine.example.io", version, "machines", "Machine"}; }
+
+TEST(Scope, AGroupIsAbsentUntilServedAndThenReadInItsPreferredVersion) {
+  Rig rig({.kind = Kind::Machine, .served_as = ServedAs{"machine.example.io"}});
+  ASSERT_TRUE(rig.reaches(CacheState::Absent));
+  EXPECT_EQ(rig.logged("machines.machine.example.io"), 1);
+
+  rig.api.serve({machines_in("v2")});
+  rig.api.serve({machines_in("v1")});
+  rig.api.put(machines_in("v2").path("shop", "a"), "{}");
+  ASSERT_TRUE(rig.reaches(CacheState::Live));
+  EXPECT_THAT(rig.seen->news(), testing::ElementsAre("+a"));
+  EXPECT_EQ(rig.api.requests(watches).at(0).path, machines_in("v2").path());
+}
+
+TEST(Scope, AListAfterAnUpgradeReplacesTheObjectsOfTheOldVersion) {
+  Rig rig({.kind = Kind::Machine, .served_as = ServedAs{"machine.example.io"}});
+  rig.api.serve({machines_in("v1")});
+  rig.api.put(machines_in("v1").path("shop", "a"), "{}");
+  rig.run_live();
+  const ObjectPtr before = rig.seen->view.at("shop/a");
+
+  rig.api.serve({machines_in("v2")});
+  rig.api.inject({.path_has = "/v1"}, fault::Answer{no_such_resource()});
+  rig.api.inject({.where = [](const ApiRequest& request) { return request.path == "/apis/machine.example.io"; }},
+                 fault::Answer{json_response(R"({"versions":[{"version":"v2"}]})")});
+  rig.simulation.advance(1min);
+  rig.api.end_watches();
+  rig.simulation.advance(1min);
+  EXPECT_EQ(rig.api.requests(watches).back().path, machines_in("v2").path());
+  EXPECT_NE(rig.seen->view.at("shop/a"), before);
+}
+
+TEST(Scope, AGivenVersionNeedsNoDiscoveryAndARefusalNamesTheGroup) {
+  Rig rig({.kind = Kind::Machine, .served_as = ServedAs{"machine.example.io", "v1"}});
+  rig.api.inject(lists, fault::Forbid{});
+  ASSERT_TRUE(rig.reaches(CacheState::Forbidden));
+  EXPECT_THAT(rig.status->report().problem, testing::HasSubstr("list machines.machine.example.io"));
+  EXPECT_EQ(rig.api.requests().at(0).path, machines_in("v1").path());
+}
+
 }  // namespace
 }  // namespace bellows::test

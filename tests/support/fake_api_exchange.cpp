@@ -91,8 +91,10 @@ FakeWatch::FakeWatch(const FakeStore& store, ApiRoute route, ApiRequest request,
   exchange_->transmit(StreamOpened{});
   if (version_ == 0) {
     version_ = store_.version();
-    for (const std::string& object : store_.list(request_.path)) {
-      send("ADDED", object);
+    for (const auto& [key, object] : store_.objects_at(version_)) {
+      if (route_.covers(key) && request_.selects(key)) {
+        send("ADDED", object);
+      }
     }
   } else if (store_.compacted(version_)) {
     send("ERROR", status_response(410, "Expired", fmt::format("too old resource version: {}", version_)).body);
@@ -106,7 +108,7 @@ void FakeWatch::catch_up() {
   const std::vector<FakeStore::Event>& history = store_.history();
   for (auto event = std::ranges::upper_bound(history, version_, {}, &FakeStore::Event::version); event != history.end();
        ++event) {
-    if (route_.covers(event->key)) {
+    if (route_.covers(event->key) && request_.selects(event->key)) {
       send(event->type, event->object);
     }
     version_ = event->version;

@@ -35,6 +35,11 @@ std::string ApiRequest::parameter(const std::string& name) const {
   return found == query.end() ? "" : found->second;
 }
 
+bool ApiRequest::selects(std::string_view key) const {
+  const std::string selector = parameter("fieldSelector");
+  return selector.empty() || selector == "metadata.name=" + std::string(key.substr(key.rfind('/') + 1));
+}
+
 bool Match::operator()(const ApiRequest& request) const {
   return (client.empty() || client == request.client) && (verb == Verb::Any || verb == verb_of(request)) &&
          request.path.find(path_has) != std::string::npos && (!where || where(request));

@@ -25,6 +25,8 @@ struct ApiRequest {
 
   // Empty when absent.
   [[nodiscard]] std::string parameter(const std::string& name) const;
+  // Whether its field selector, which can only be by metadata.name, admits the object with this key or path.
+  [[nodiscard]] bool selects(std::string_view key) const;
   [[nodiscard]] bool is_watch() const { return parameter("watch") == "true"; }
 };
 
