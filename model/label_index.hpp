@@ -56,6 +56,8 @@ class LabelIndex {
     return true;
   }
 
+  [[nodiscard]] bool empty() const { return groups_.empty(); }
+
   // Calls `visit(const std::vector<Item>&)` once for each group that matches.
   template <class Visit>
   void select(const Selector& selector, const Visit& visit) const {

@@ -1,0 +1,113 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "policies/fit/topology.hpp"
+#include "policies/fit/volumes.hpp"
+
+namespace bellows::fit {
+
+// Pods that no rule tells apart. It stays at its address.
+struct PodClass {
+  PodTraits traits;
+  std::vector<PodClaim> claims;
+  Shared<std::string> defect;
+  std::string individual;  // The name and UID of its one pod, when that is nominated or owns a claim.
+
+  ClassId id = 0;
+  const Resources* requests = nullptr;
+  Volumes::Needs volumes;
+  Topology::Member member{traits};
+  bool doubtful = false;      // Something about it cannot be judged.
+  bool uses_volumes = false;  // It has claims or an inline disk.
+  bool nominated = false;
+  std::int32_t placements = 0;
+};
+
+// The nodes of a Simulation with their pods, and the rules that judge them. It keeps no history.
+class Board {
+ public:
+  // What a node has left. It is kept apart from its Site, so that a search passes over full nodes quickly.
+  struct Room {
+    std::int64_t cpu = 0;
+    std::int64_t memory = 0;
+    std::int64_t pods = 0;  // Zero on a node that is closed or removed.
+
+    [[nodiscard]] bool holds(const Resources& requests) const {
+      return pods > 0 && cpu >= requests.cpu && memory >= requests.memory;
+    }
+  };
+
+  explicit Board(const ClusterIndex& cluster);
+  Board(const Board&) = delete;
+  Board& operator=(const Board&) = delete;
+
+  [[nodiscard]] const Sites& sites() const { return sites_; }
+  [[nodiscard]] const std::vector<Room>& rooms() const { return rooms_; }
+  [[nodiscard]] std::optional<NodeId> id_of(std::string_view name) const;
+  [[nodiscard]] Volumes& volumes() { return volumes_; }
+
+  [[nodiscard]] PodClass& class_of(const Pod& pod);
+
+  NodeId push_node(const NodePtr& like, std::string_view sibling);
+  // These two are for a node that has no pods.
+  void pop_node();
+  void set_removed(NodeId id, bool removed);
+  void set_closed(NodeId id, bool closed);
+  // `position` is among the node's pods.
+  void attach(const PodPtr& pod, PodClass& kind, NodeId id, std::size_t position);
+  PodPtr detach(PodClass& kind, NodeId id, std::size_t position);
+
+  [[nodiscard]] Rule check(PodClass& kind, NodeId id);
+  [[nodiscard]] std::string explain(PodClass& kind, NodeId id);
+
+ private:
+  // What the imagined nodes that were made from one Node share.
+  struct Mould {
+    NodePtr like;
+    Node node;
+    Resources allocatable;
+    ProfileId profile = 0;
+  };
+
+  struct Shape {
+    Resources requests;
+    Admission* admission = nullptr;
+  };
+
+  struct ByValue {
+    bool operator()(const NodeRules* left, const NodeRules* right) const { return *left < *right; }
+  };
+
+  PodClass& add_class(const Pod& pod);
+  Occupancy& edit(NodeId id);
+  void measure(NodeId id);
+  void count(PodClass& kind, NodeId id, std::int32_t sign);
+
+  [[nodiscard]] Rule check_alone(PodClass& kind, NodeId id);
+  // Calls `judge` with the node's waiting nominees on it, if any of them outranks or equals the class.
+  template <class Judge>
+  void with_nominees(const PodClass& kind, NodeId id, const Judge& judge);
+
+  Sites sites_;
+  NodeId real_nodes_;
+  std::vector<Room> rooms_;
+  std::uint64_t serial_ = 0;
+  Topology topology_;
+  Volumes volumes_;
+  std::unordered_map<const Node*, Mould> moulds_;
+
+  std::deque<PodClass> classes_;
+  std::unordered_multimap<std::size_t, PodClass*> classes_by_hash_;
+  PodClass* last_class_ = nullptr;
+  // Their keys point into specs that `classes_` keeps alive.
+  std::unordered_map<const PodSpec*, Shape> shapes_;
+  std::map<const NodeRules*, Admission, ByValue> admissions_;
+};
+
+}  // namespace bellows::fit

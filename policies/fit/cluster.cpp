@@ -1,0 +1,231 @@
+#include "policies/fit/cluster.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "policies/fit/cluster_index.hpp"
+
+namespace bellows::fit {
+namespace {
+
+enum class Edit : std::int8_t { Remove = -1, Add = 1 };
+
+template <class T>
+auto place_in(const std::vector<std::shared_ptr<const T>>& sorted, const Object& object) {
+  return std::ranges::partition_point(sorted, [&object](const std::shared_ptr<const T>& each) {
+    return std::tie(each->ns, each->name) < std::tie(object.ns, object.name);
+  });
+}
+
+// Lists stay sorted, so that no answer depends on the order in which objects arrived.
+template <class T>
+void edit_list(std::vector<std::shared_ptr<const T>>& sorted, const std::shared_ptr<const T>& object, Edit edit) {
+  if (edit == Edit::Add) {
+    sorted.insert(place_in(sorted, *object), object);
+  } else {
+    std::erase(sorted, object);
+  }
+}
+
+template <class Key, class T>
+void edit_bucket(Buckets<Key, T>& buckets, const Key& key, const std::shared_ptr<const T>& object, Edit edit) {
+  edit_list(buckets[key], object, edit);
+  if (buckets[key].empty()) {
+    buckets.erase(key);
+  }
+}
+
+template <class Key>
+void edit_count(std::map<Key, std::int32_t>& counts, const Key& key, Edit edit) {
+  if ((counts[key] += static_cast<std::int32_t>(edit)) == 0) {
+    counts.erase(key);
+  }
+}
+
+template <class Action>
+void edit_host(ClusterIndex& index, const std::string& name, const Action& action) {
+  const auto entry = index.hosts.try_emplace(name).first;
+  Host& host = entry->second;
+  action(host);
+  if (!host.node && !host.csi && host.occupancy.pods.empty() && host.nominees.empty() && host.attachments.empty()) {
+    index.hosts.erase(entry);
+  }
+}
+
+void edit_repulsion(ClusterIndex& index, const Repulsion& repulsion, const Host* host, Edit edit) {
+  const Selector& selector = *repulsion.second.selector;
+  const auto [entry, added] = index.repulsions.try_emplace(repulsion);
+  if (added) {
+    index.repulsions_by_selector.add(selector, &*entry);
+  }
+  edit_count(entry->second, host, edit);
+  if (entry->second.empty()) {
+    index.repulsions_by_selector.remove(selector, &*entry);
+    index.repulsions.erase(entry);
+  }
+}
+
+void edit_resident(ClusterIndex& index, const PodPtr& pod, Host& host, Edit edit) {
+  const std::vector<PodPtr>& pods = host.occupancy.pods;
+  LabelIndex<Resident>& neighbours = index.residents[pod->ns];
+  if (edit == Edit::Add) {
+    const auto position = static_cast<std::size_t>(place_in(pods, *pod) - pods.begin());
+    host.occupancy.add(position, pod, effective_requests(*pod->spec));
+    neighbours.add(pod->labels, {pod.get(), &host});
+  } else if (neighbours.remove(pod->labels, {pod.get(), &host})) {
+    const auto position = static_cast<std::size_t>(std::ranges::find(pods, pod) - pods.begin());
+    host.occupancy.remove(position, effective_requests(*pod->spec));
+  } else {
+    return;
+  }
+  if (neighbours.empty()) {
+    index.residents.erase(pod->ns);
+  }
+  for (const AffinityTerm& term : pod->spec->anti_affinity) {
+    if (term.selector) {
+      edit_repulsion(index, {pod->ns, term}, &host, edit);
+    }
+  }
+  for (const PodClaim& claim : pod->claims) {
+    edit_count(index.claim_users, {pod->ns, claim.name}, edit);
+  }
+}
+
+void edit_pod(ClusterIndex& index, const PodPtr& pod, Edit edit) {
+  if (pod->finished() || (pod->usable() && pod->spec->priority < index.expendable_cutoff)) {
+    return;
+  }
+  if (!pod->node_name.empty()) {
+    edit_host(index, pod->node_name, [&](Host& host) { edit_resident(index, pod, host, edit); });
+    return;
+  }
+  if (edit == Edit::Add) {
+    index.unbound.insert_or_assign(pod->key(), pod);
+  } else {
+    index.unbound.erase(pod->key());
+  }
+  if (!pod->nominated_node->empty()) {
+    edit_host(index, *pod->nominated_node, [&](Host& host) { edit_list(host.nominees, pod, edit); });
+  }
+}
+
+void edit_volume(ClusterIndex& index, const std::shared_ptr<const PersistentVolume>& volume, Edit edit) {
+  if (volume->claim) {
+    edit_bucket(index.kept_volumes, *volume->claim, volume, edit);
+  } else if (volume->available) {
+    edit_bucket(index.free_volumes, volume->offers.storage_class, volume, edit);
+  }
+}
+
+void edit_object(ClusterIndex& index, const ObjectPtr& object, Edit edit) {
+  const ObjectPtr kept = edit == Edit::Add ? object : nullptr;
+  switch (object->kind) {
+    case Kind::Pod:
+      return edit_pod(index, as<Pod>(object), edit);
+    case Kind::Node:
+      return edit_host(index, object->name, [&kept](Host& host) {
+        host.node = as<Node>(kept);
+        host.allocatable = host.node ? allocatable_of(*host.node) : Resources{};
+      });
+    case Kind::CSINode:
+      return edit_host(index, object->name, [&kept](Host& host) { host.csi = as<CsiNode>(kept); });
+    case Kind::VolumeAttachment: {
+      const auto attachment = as<VolumeAttachment>(object);
+      return edit_host(index, attachment->node_name,
+                       [&](Host& host) { edit_list(host.attachments, attachment, edit); });
+    }
+    case Kind::PersistentVolume:
+      return edit_volume(index, as<PersistentVolume>(object), edit);
+    case Kind::CSIStorageCapacity: {
+      const auto capacity = as<CsiStorageCapacity>(object);
+      return edit_bucket(index.capacities, capacity->storage_class, capacity, edit);
+    }
+    default:
+      return;
+  }
+}
+
+bool found_by_name(Kind kind) {
+  return kind == Kind::Namespace || kind == Kind::PersistentVolume || kind == Kind::PersistentVolumeClaim ||
+         kind == Kind::StorageClass || kind == Kind::CSIDriver;
+}
+
+}  // namespace
+
+void Occupancy::add(std::size_t position, const PodPtr& pod, const Resources& requests) {
+  pods.insert(pods.begin() + static_cast<std::ptrdiff_t>(position), pod);
+  requested += requests;
+  for (const HostPort& port : pod->spec->host_ports) {
+    ports.push_back(port);
+  }
+  unreadable += pod->usable() ? 0 : 1;
+}
+
+PodPtr Occupancy::remove(std::size_t position, const Resources& requests) {
+  PodPtr pod = std::move(pods[position]);
+  pods.erase(pods.begin() + static_cast<std::ptrdiff_t>(position));
+  requested -= requests;
+  for (const HostPort& port : pod->spec->host_ports) {
+    ports.erase(std::ranges::find(ports, port));
+  }
+  unreadable -= pod->usable() ? 0 : 1;
+  return pod;
+}
+
+Cluster::Cluster(std::int32_t expendable_cutoff) : index_(std::make_unique<ClusterIndex>()) {
+  index_->expendable_cutoff = expendable_cutoff;
+}
+Cluster::Cluster(Cluster&&) noexcept = default;
+Cluster& Cluster::operator=(Cluster&&) noexcept = default;
+Cluster::~Cluster() = default;
+
+std::vector<Kind> Cluster::kinds() {
+  return {Kind::Pod,          Kind::Node,    Kind::Namespace, Kind::PersistentVolume,   Kind::PersistentVolumeClaim,
+          Kind::StorageClass, Kind::CSINode, Kind::CSIDriver, Kind::CSIStorageCapacity, Kind::VolumeAttachment};
+}
+
+void Cluster::apply(const Changes& changes) {
+  if (found_by_name(changes.kind)) {
+    index_->objects.apply(changes);
+  }
+  for (const Change& change : changes.items) {
+    if (change.before) {
+      edit_object(*index_, change.before, Edit::Remove);
+    }
+    if (change.after) {
+      edit_object(*index_, change.after, Edit::Add);
+    }
+  }
+}
+
+std::vector<NodePtr> Cluster::nodes() const {
+  std::vector<NodePtr> nodes;
+  for (const auto& [name, host] : index_->hosts) {
+    if (host.node) {
+      nodes.push_back(host.node);
+    }
+  }
+  return nodes;
+}
+
+NodePtr Cluster::node(std::string_view name) const {
+  const auto found = index_->hosts.find(name);
+  return found == index_->hosts.end() ? nullptr : found->second.node;
+}
+
+const std::vector<PodPtr>& Cluster::pods_on(std::string_view node) const {
+  static const std::vector<PodPtr> none;
+  const auto found = index_->hosts.find(node);
+  return found == index_->hosts.end() ? none : found->second.occupancy.pods;
+}
+
+std::vector<PodPtr> Cluster::unbound() const {
+  std::vector<PodPtr> pods;
+  pods.reserve(index_->unbound.size());
+  for (const auto& [key, pod] : index_->unbound) {
+    pods.push_back(pod);
+  }
+  return pods;
+}
+
+}  // namespace bellows::fit

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "api/storage.hpp"
+#include "model/label_index.hpp"
+#include "model/object_store.hpp"
+#include "policies/fit/resources.hpp"
+#include "policies/fit/selector_index.hpp"
+
+// The inside of a Cluster, which only a Simulation reads.
+namespace bellows::fit {
+
+// The pods on one node, and what they take together.
+struct Occupancy {
+  std::vector<PodPtr> pods;
+  Resources requested;
+  std::vector<HostPort> ports;
+  std::int32_t unreadable = 0;  // Pods with a defect, whose needs are not known.
+
+  void add(std::size_t position, const PodPtr& pod, const Resources& requests);
+  PodPtr remove(std::size_t position, const Resources& requests);
+};
+
+// Everything that names one node. Kinds arrive in any order, so the Node itself may be missing.
+struct Host {
+  NodePtr node;
+  Resources allocatable;
+  Occupancy occupancy;
+  std::vector<PodPtr> nominees;
+  std::shared_ptr<const CsiNode> csi;
+  std::vector<std::shared_ptr<const VolumeAttachment>> attachments;
+};
+
+struct Resident {
+  const Pod* pod = nullptr;
+  const Host* host = nullptr;
+
+  bool operator==(const Resident&) const = default;
+};
+
+// An anti-affinity term, with the namespace of the pods that have it.
+using Repulsion = std::pair<std::string, AffinityTerm>;
+// How many pods on each host have the term.
+using Repulsions = std::map<Repulsion, std::map<const Host*, std::int32_t>>;
+
+template <class Key, class T>
+using Buckets = std::map<Key, std::vector<std::shared_ptr<const T>>>;
+
+struct ClusterIndex {
+  std::int32_t expendable_cutoff = 0;
+  std::map<std::string, Host, std::less<>> hosts;
+  std::map<ObjectKey, PodPtr> unbound;
+
+  std::map<std::string, LabelIndex<Resident>> residents;  // By namespace.
+  Repulsions repulsions;
+  SelectorIndex<const Repulsions::value_type*> repulsions_by_selector;
+
+  ObjectStore objects;  // Namespaces, claims, volumes, storage classes and CSI drivers.
+  std::map<ObjectKey, std::int32_t> claim_users;
+  Buckets<std::string, PersistentVolume> free_volumes;  // By storage class.
+  Buckets<ObjectKey, PersistentVolume> kept_volumes;    // By claim.
+  Buckets<std::string, CsiStorageCapacity> capacities;  // By storage class.
+};
+
+}  // namespace bellows::fit

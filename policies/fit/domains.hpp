@@ -1,0 +1,97 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "policies/fit/site.hpp"
+#include "policies/fit/tally.hpp"
+
+namespace bellows::fit {
+
+// The domain of each node under one topology key.
+class Axis {
+ public:
+  Axis(std::string key, const Sites& sites) : key_(std::move(key)), hostname_(key_ == hostname_label) {
+    for (NodeId id = 0; id < sites.size(); ++id) {
+      learn(sites[id], id);
+    }
+  }
+
+  // `id` is the highest NodeId.
+  void learn(const Site& site, NodeId id) {
+    domains_.resize(id + 1);
+    if (hostname_ && site.host == nullptr) {
+      // The real nodes' hostnames have lower numbers, since there are no more of them than there are real nodes.
+      domains_[id] = static_cast<Domain>(id);
+    } else if (const std::string* value = site.node->labels->find(key_)) {
+      domains_[id] = numbers_.try_emplace(*value, static_cast<Domain>(numbers_.size())).first->second;
+    } else {
+      domains_[id] = no_domain;
+    }
+  }
+
+  [[nodiscard]] Domain of(NodeId id) const { return domains_[id]; }
+  [[nodiscard]] bool hostname() const { return hostname_; }
+
+ private:
+  std::string key_;
+  bool hostname_;
+  std::unordered_map<std::string_view, Domain> numbers_;
+  std::vector<Domain> domains_;
+};
+
+// Which nodes a spread constraint takes into account.
+struct Eligibility {
+  const Axis* axis = nullptr;
+  std::vector<const Axis*> required;  // Those of all the pod's constraints.
+  Admission* by_affinity = nullptr;   // Null where the policy is Ignore.
+  Admission* by_taints = nullptr;
+  std::string pinned_node;
+
+  [[nodiscard]] bool includes(const Site& site, NodeId id) const {
+    return std::ranges::all_of(required, [id](const Axis* each) { return each->of(id) != no_domain; }) &&
+           (by_affinity == nullptr || by_affinity->at(site).selected) &&
+           (by_taints == nullptr || !by_taints->at(site).tainted) &&
+           (pinned_node.empty() || pinned_node == site.node->name);
+  }
+  auto operator<=>(const Eligibility&) const = default;
+};
+
+// The domains that have an eligible node.
+class EligibleDomains {
+ public:
+  explicit EligibleDomains(Eligibility rule) : rule_(std::move(rule)) {}
+
+  // Counts a node that comes (1) or goes (-1).
+  void count(const Site& site, NodeId id, std::int32_t sign) {
+    if (!rule_.includes(site, id)) {
+      return;
+    }
+    const auto domain = static_cast<std::size_t>(rule_.axis->of(id));
+    if (domain >= nodes_.size()) {
+      nodes_.resize(domain + 1);
+    }
+    const bool was_empty = nodes_[domain] == 0;
+    nodes_[domain] += sign;
+    if (was_empty || nodes_[domain] == 0) {
+      size_ += sign;
+      ++version_;
+    }
+  }
+
+  [[nodiscard]] const Eligibility& rule() const { return rule_; }
+  [[nodiscard]] std::int32_t size() const { return size_; }
+  // Grows whenever a domain comes or goes.
+  [[nodiscard]] std::uint64_t version() const { return version_; }
+
+ private:
+  Eligibility rule_;
+  std::vector<std::int32_t> nodes_;  // By domain.
+  std::int32_t size_ = 0;
+  std::uint64_t version_ = 0;
+};
+
+}  // namespace bellows::fit

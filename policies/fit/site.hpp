@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "policies/fit/cluster_index.hpp"
+#include "policies/fit/simulation.hpp"
+
+// A node as a Simulation holds it.
+namespace bellows::fit {
+
+// Stands for a node's name, labels and taints. A real node's is its NodeId, and imagined nodes of one kind share one.
+using ProfileId = std::uint32_t;
+
+struct Site {
+  const Node* node = nullptr;
+  const Resources* allocatable = nullptr;
+  const CsiNode* csi = nullptr;
+  const Host* host = nullptr;            // Null for an imagined node.
+  const Occupancy* occupancy = nullptr;  // The host's until it changes, then `changed`.
+  std::unique_ptr<Occupancy> changed;
+  ProfileId profile = 0;
+  std::uint64_t serial = 0;  // Tells apart the imagined nodes that have had one NodeId.
+  bool removed = false;
+  bool closed = false;
+};
+
+using Sites = std::vector<Site>;
+
+// What one set of NodeRules makes of each node, worked out when first asked.
+class Admission {
+ public:
+  struct Answer {
+    bool known : 1 = false;
+    bool selected : 1 = false;
+    bool tainted : 1 = false;
+    bool cordoned : 1 = false;
+  };
+
+  explicit Admission(const NodeRules& rules) : rules_(&rules) {}
+
+  [[nodiscard]] Answer at(const Site& site) {
+    if (site.profile >= answers_.size()) {
+      answers_.resize(site.profile + 1);
+    }
+    Answer& answer = answers_[site.profile];
+    if (!answer.known) {
+      const Node& node = *site.node;
+      answer = {.known = true,
+                .selected = rules_->selects(node),
+                .tainted = rules_->barred_by(node) != nullptr,
+                .cordoned = node.cordoned && !rules_->tolerates({.key = "node.kubernetes.io/unschedulable"})};
+    }
+    return answer;
+  }
+
+ private:
+  const NodeRules* rules_;
+  std::vector<Answer> answers_;
+};
+
+// What the pods of one class have in common.
+struct PodTraits {
+  Shared<PodSpec> spec;
+  Shared<Labels> labels;
+  Shared<std::string> pinned_node;
+  std::string ns;
+  bool terminating = false;
+  Admission* admission = nullptr;
+};
+
+}  // namespace bellows::fit

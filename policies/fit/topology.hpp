@@ -1,0 +1,139 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <tuple>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "policies/fit/domains.hpp"
+
+namespace bellows::fit {
+
+// Pod affinity, anti-affinity and topology spread. Each distinct term has a census of pods by domain, which is taken
+// from the cluster's indexes when first needed and kept up to date from then on.
+class Topology {
+  struct Census;
+  struct Terms;
+
+  // The censuses of a Roll that select one class, among the first `seen`.
+  struct Selectors {
+    std::vector<Census*> list;
+    std::size_t seen = 0;
+  };
+
+ public:
+  // What it knows of one class of pods. It must stay at its address.
+  class Member {
+   public:
+    explicit Member(const PodTraits& traits) : traits_(&traits) {}
+
+   private:
+    friend class Topology;
+
+    const PodTraits* traits_;
+    const Terms* terms_ = nullptr;  // Null if it has none.
+    bool prepared_ = false;
+    bool listed_ = false;
+    bool own_affinity_ = false;  // Whether its affinity terms all select itself.
+    std::vector<bool> own_spread_;
+    std::vector<std::pair<NodeId, std::int32_t>> moves_;  // How it differs from the cluster.
+    Selectors counted_in_;
+    Selectors repelled_by_;
+  };
+
+  Topology(const ClusterIndex& cluster, const Sites& sites);
+
+  // Tells it of the newest node, before count_node().
+  void learn_node(NodeId id);
+  // These count what comes (1) or goes (-1). A node goes after its pods.
+  void count_node(NodeId id, std::int32_t sign);
+  void count_pod(Member& member, NodeId id, std::int32_t sign);
+
+  [[nodiscard]] Rule check(Member& member, NodeId id);
+  // Changes whenever one more pod or node may have made a node accept the class.
+  [[nodiscard]] static std::uint64_t version(const Member& member);
+
+ private:
+  // The namespaces of one term: those named, and those selected.
+  struct Scope {
+    std::vector<std::string> names;
+    std::optional<Selector> selector;
+
+    auto operator<=>(const Scope&) const = default;
+  };
+
+  struct Selection {
+    Selector selector;
+    std::vector<Scope> scopes;  // A pod must be in all of them.
+    bool skips_terminating = false;
+
+    auto operator<=>(const Selection&) const = default;
+  };
+
+  // Counts the pods that `selection` selects or, for a repeller, the pods whose anti-affinity has that selection.
+  struct Census {
+    Selection selection;
+    const Axis* axis = nullptr;
+    const EligibleDomains* eligible = nullptr;  // Only for spread.
+    std::size_t serial = 0;
+    Tally tally;
+  };
+
+  struct Terms {
+    std::vector<const Census*> affinity;
+    std::vector<const Census*> anti_affinity;
+    std::vector<const Census*> spread;  // In the order of the constraints.
+    std::vector<Census*> repellers;     // Those that count it.
+  };
+
+  struct Roll {
+    SelectorIndex<Census*> by_selector;
+    std::size_t size = 0;
+
+    void enter(Census& census) {
+      census.serial = size++;
+      by_selector.add(census.selection.selector, &census);
+    }
+  };
+
+  [[nodiscard]] static Selection selection_of(std::span<const AffinityTerm> terms, const std::string& ns);
+  [[nodiscard]] bool in_scope(const Selection& selection, const std::string& ns) const;
+  [[nodiscard]] bool selects(const Selection& selection, const PodTraits& pod) const;
+
+  const Axis& axis(const std::string& key);
+  const EligibleDomains& eligible_domains(const PodTraits& pod, const SpreadConstraint& constraint);
+  const Census& census(Selection selection, const Axis& along, const EligibleDomains* eligible = nullptr);
+  void count_residents(Census& census) const;
+  void count_moves(Census& census);
+  Census& repeller(const Repulsion& repulsion);
+  void add(Census& census, NodeId id, std::int32_t amount) const;
+  void add(Census& census, const Host* host, std::int32_t amount) const;
+
+  const Terms& terms_of(const PodTraits& pod);
+  void prepare(Member& member);
+  void catch_up(const Roll& roll, const PodTraits& pod, Selectors& selectors) const;
+
+  [[nodiscard]] static Rule check_spread(const Member& member, NodeId id);
+  [[nodiscard]] static bool meets_affinity(const Member& member, NodeId id);
+
+  const ClusterIndex& cluster_;
+  const Sites& sites_;
+  std::unordered_map<const Host*, NodeId> ids_;
+  std::map<std::string, Axis> axes_;
+  std::map<Eligibility, EligibleDomains> eligible_;
+  std::map<std::tuple<const PodSpec*, std::string, std::string>, Terms> terms_;  // By spec, namespace and pin.
+  std::map<std::tuple<const Axis*, const EligibleDomains*, Selection>, Census> counts_;
+  std::map<Repulsion, Census> repellers_;
+  Roll count_roll_;
+  Roll repeller_roll_;
+  // The classes that have moved. They are indexed only when a census needs it.
+  LabelIndex<const Member*> movers_;
+  std::vector<const Member*> new_movers_;
+};
+
+}  // namespace bellows::fit

@@ -1,0 +1,316 @@
+#include "policies/fit/volumes.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+namespace bellows::fit {
+namespace {
+
+// Each label, and the one that stands in for it on a node.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 4> zone_labels{{
+    {"topology.kubernetes.io/zone", "topology.kubernetes.io/zone"},
+    {"topology.kubernetes.io/region", "topology.kubernetes.io/region"},
+    {"failure-domain.beta.kubernetes.io/zone", "topology.kubernetes.io/zone"},
+    {"failure-domain.beta.kubernetes.io/region", "topology.kubernetes.io/region"},
+}};
+
+bool lists_zone(const std::string& zones, const std::string& zone) {
+  return zones == zone || ("__" + zones + "__").find("__" + zone + "__") != std::string::npos;
+}
+
+bool in_zone(const PersistentVolume& volume, const Labels& node) {
+  bool zoned = false;
+  bool inside = true;
+  for (const auto& [label, successor] : zone_labels) {
+    const std::string* own = node.find(label);
+    zoned = zoned || own != nullptr;
+    if (const std::string* zones = volume.labels->find(label); zones != nullptr && !zones->empty()) {
+      const std::string* zone = own != nullptr ? own : node.find(successor);
+      inside = inside && zone != nullptr && lists_zone(*zones, *zone);
+    }
+  }
+  return inside || !zoned;
+}
+
+bool reaches(const PersistentVolume& volume, const Node& node) {
+  return !volume.node_affinity || volume.node_affinity->matches_labels(*node.labels);
+}
+
+bool can_hold(const PersistentVolume& volume, const VolumeTraits& wants) {
+  const VolumeTraits& offers = volume.offers;
+  return volume.usable() && !volume.terminating && offers.storage_class == wants.storage_class &&
+         offers.attributes_class == wants.attributes_class && offers.bytes >= wants.bytes &&
+         offers.block == wants.block;
+}
+
+template <class Key, class Value>
+const Value& value_or_none(const std::map<Key, Value>& map, const Key& key) {
+  static const Value none{};
+  const auto found = map.find(key);
+  return found == map.end() ? none : found->second;
+}
+
+std::string unreadable(const Object& object) {
+  return fmt::format("{} {} cannot be read: {}", resource_of(object.kind).kind, object.key().text(), *object.defect);
+}
+
+}  // namespace
+
+void Volumes::find_candidates(Claim& claim) const {
+  const PersistentVolumeClaim& object = *claim.object;
+  const VolumeTraits& wants = object.wants;
+  for (const auto& volume : value_or_none(cluster_.kept_volumes, object.key())) {
+    if ((volume->claim_uid.empty() || volume->claim_uid == object.uid) && can_hold(*volume, wants)) {
+      claim.kept = volume.get();
+      return;
+    }
+  }
+  for (const auto& volume : value_or_none(cluster_.free_volumes, wants.storage_class)) {
+    if (can_hold(*volume, wants) && (volume->offers.access & wants.access) == wants.access &&
+        (!object.selector || object.selector->matches(*volume->labels))) {
+      claim.candidates.push_back(volume.get());
+    }
+  }
+  std::ranges::stable_sort(claim.candidates, {}, [](const PersistentVolume* each) { return each->offers.bytes; });
+}
+
+void Volumes::resolve(Claim& claim) const {
+  const PersistentVolumeClaim& object = *claim.object;
+  claim.storage_class = cluster_.objects.find<StorageClass>(Kind::StorageClass, {"", object.wants.storage_class}).get();
+  if (object.bound()) {
+    claim.bound = cluster_.objects.find<PersistentVolume>(Kind::PersistentVolume, {"", object.volume_name}).get();
+  }
+  if (claim.bound != nullptr && !claim.bound->driver.empty()) {
+    claim.attaches = {claim.bound->driver, claim.bound->handle};
+  } else if (claim.bound == nullptr && claim.storage_class != nullptr) {
+    claim.attaches = {claim.storage_class->provisioner, "claim " + object.key().text()};
+  }
+
+  if (!object.usable()) {
+    claim.doubt = unreadable(object);
+  } else if (object.terminating) {
+    claim.refusal = fmt::format("persistentvolumeclaim \"{}\" is being deleted", object.name);
+  } else if (object.lost || (object.bound() && claim.bound == nullptr)) {
+    claim.refusal = fmt::format(R"(persistentvolumeclaim "{}" bound to non-existent persistentvolume "{}")",
+                                object.name, object.volume_name);
+  } else if (claim.bound != nullptr) {
+    if (!claim.bound->usable()) {
+      claim.doubt = unreadable(*claim.bound);
+    } else if (!claim.bound->in_tree_type.empty()) {
+      claim.doubt = fmt::format("volume {} is an in-tree {} disk, whose attach limit is not simulated",
+                                claim.bound->name, claim.bound->in_tree_type);
+    }
+  } else if (claim.storage_class == nullptr || !claim.storage_class->waits_for_consumer ||
+             !object.volume_name.empty()) {
+    claim.refusal = "pod has unbound immediate PersistentVolumeClaims";
+  } else {
+    const StorageClass& storage_class = *claim.storage_class;
+    find_candidates(claim);
+    if (!storage_class.usable()) {
+      claim.doubt = unreadable(storage_class);
+    } else if (storage_class.provisioner.starts_with("kubernetes.io/") &&
+               storage_class.provisioner != "kubernetes.io/no-provisioner") {
+      claim.doubt = fmt::format("storage class {} has the in-tree provisioner {}, whose attach limit is not simulated",
+                                storage_class.name, storage_class.provisioner);
+    }
+  }
+}
+
+Volumes::Claim& Volumes::claim(const ObjectKey& key) {
+  const auto [entry, added] = claims_.try_emplace(key);
+  Claim& found = entry->second;
+  if (added) {
+    found.users = value_or_none(cluster_.claim_users, key);
+    found.object = cluster_.objects.find<PersistentVolumeClaim>(Kind::PersistentVolumeClaim, key).get();
+    if (found.object != nullptr) {
+      resolve(found);
+    } else {
+      found.refusal = fmt::format("persistentvolumeclaim \"{}\" not found", key.name);
+    }
+  }
+  return found;
+}
+
+Volumes::Needs Volumes::needs_of(const Pod& pod) {
+  Needs needs;
+  for (const PodClaim& wanted : pod.claims) {
+    Claim& found = claim({pod.ns, wanted.name});
+    if (!found.refusal.empty()) {
+      needs.refusal = found.refusal;
+    } else if (!found.doubt.empty()) {
+      needs.doubt = found.doubt;
+    }
+    if (found.object == nullptr) {
+      continue;
+    }
+    if (wanted.ephemeral && found.object->usable() && found.object->controller_uid != pod.uid) {
+      needs.refusal = fmt::format("PVC {} was not created for pod {}", found.object->key().text(), pod.key().text());
+    }
+    needs.claims.push_back(&found);
+  }
+  std::ranges::stable_sort(needs.claims, {}, [](const Claim* each) { return each->object->wants.bytes; });
+  return needs;
+}
+
+void Volumes::count_pod(const Needs& needs, NodeId id, std::int32_t sign) {
+  for (Claim* each : needs.claims) {
+    each->users += sign;
+  }
+  forget_node(id);
+}
+
+const PersistentVolume* Volumes::match(const Claim& claim, const Node& node,
+                                       const std::vector<const PersistentVolume*>& chosen) const {
+  if (!claim.object->selected_node.empty()) {
+    return nullptr;
+  }
+  if (claim.kept != nullptr) {
+    return reaches(*claim.kept, node) ? claim.kept : nullptr;
+  }
+  const auto found = std::ranges::find_if(claim.candidates, [&](const PersistentVolume* volume) {
+    return reaches(*volume, node) && !taken_.contains(volume) && std::ranges::find(chosen, volume) == chosen.end();
+  });
+  return found == claim.candidates.end() ? nullptr : *found;
+}
+
+void Volumes::reserve(const Needs& needs, NodeId id) {
+  for (Claim* each : needs.claims) {
+    if (each->kept == nullptr) {
+      each->kept = match(*each, *sites_[id].node, {});
+      if (each->kept != nullptr) {
+        taken_.insert(each->kept);
+        reservations_.push_back(each);
+      }
+    }
+  }
+}
+
+void Volumes::release(std::size_t kept) {
+  for (; reservations_.size() > kept; reservations_.pop_back()) {
+    taken_.erase(std::exchange(reservations_.back()->kept, nullptr));
+  }
+}
+
+const Volumes::Attached& Volumes::attached(NodeId id) {
+  const auto [entry, added] = attached_.try_emplace(id);
+  Attached& result = entry->second;
+  if (!added) {
+    return result;
+  }
+  const Site& site = sites_[id];
+  for (const PodPtr& pod : site.occupancy->pods) {
+    result.unattributed += pod->spec->inline_disk.empty() ? 0 : 1;
+    for (const PodClaim& used : pod->claims) {
+      const Claim& found = claim({pod->ns, used.name});
+      result.unattributed += found.doubt.empty() ? 0 : 1;
+      if (found.attaches && result.used.insert(*found.attaches).second) {
+        ++result.slots[found.attaches->first];
+      }
+    }
+  }
+  if (site.host == nullptr) {
+    return result;
+  }
+  std::set<VolumeId> idle;
+  for (const auto& attachment : site.host->attachments) {
+    const auto volume = cluster_.objects.find<PersistentVolume>(Kind::PersistentVolume, {"", attachment->volume_name});
+    if (volume && !volume->driver.empty() && !result.used.contains({attachment->attacher, volume->handle}) &&
+        idle.emplace(attachment->attacher, volume->handle).second) {
+      ++result.slots[attachment->attacher];
+    }
+  }
+  return result;
+}
+
+Rule Volumes::check_attach_limits(const Needs& needs, NodeId id) {
+  const CsiNode* csi = sites_[id].csi;
+  if (csi == nullptr) {
+    return Rule::None;
+  }
+  Rule outcome = csi->usable() ? Rule::None : Rule::Unknown;
+  std::vector<const VolumeId*> added;
+  for (const Claim* each : needs.claims) {
+    const std::int32_t* limit = each->attaches ? csi->attach_limits.find(each->attaches->first) : nullptr;
+    if (limit == nullptr) {
+      continue;
+    }
+    const VolumeId& volume = *each->attaches;
+    const Attached& present = attached(id);
+    if (present.used.contains(volume) ||
+        std::ranges::any_of(added, [&volume](const VolumeId* other) { return *other == volume; })) {
+      continue;
+    }
+    added.push_back(&volume);
+    const std::int32_t* taken = present.slots.find(volume.first);
+    const std::int64_t slots =
+        (taken == nullptr ? 0 : *taken) +
+        std::ranges::count_if(added, [&volume](const VolumeId* other) { return other->first == volume.first; });
+    if (slots > *limit) {
+      return Rule::AttachLimit;
+    }
+    if (slots + present.unattributed > *limit) {
+      outcome = Rule::Unknown;
+    }
+  }
+  return outcome;
+}
+
+Rule Volumes::check_provisioning(const Claim& claim, const Node& node) const {
+  const StorageClass& storage_class = *claim.storage_class;
+  const std::string& selected = claim.object->selected_node;
+  if ((!selected.empty() && selected != node.name) || storage_class.provisioner == "kubernetes.io/no-provisioner" ||
+      (storage_class.allowed_topologies && !storage_class.allowed_topologies->matches_labels(*node.labels))) {
+    return Rule::NoVolume;
+  }
+  const auto driver = cluster_.objects.find<CsiDriver>(Kind::CSIDriver, {"", storage_class.provisioner});
+  const auto has_room = [&](const std::shared_ptr<const CsiStorageCapacity>& capacity) {
+    return capacity->largest && *capacity->largest >= claim.object->wants.bytes && capacity->topology &&
+           capacity->topology->matches(*node.labels);
+  };
+  const bool room = !driver || !driver->reports_capacity ||
+                    std::ranges::any_of(value_or_none(cluster_.capacities, storage_class.name), has_room);
+  return room ? Rule::None : Rule::StorageCapacity;
+}
+
+Rule Volumes::check_binding(const Needs& needs, const Node& node) const {
+  std::vector<const PersistentVolume*> chosen;
+  for (const Claim* each : needs.claims) {
+    if (each->bound != nullptr) {
+      if (!reaches(*each->bound, node)) {
+        return Rule::VolumeAffinity;
+      }
+    } else if (!each->object->usable()) {
+      continue;
+    } else if (const PersistentVolume* volume = match(*each, node, chosen)) {
+      chosen.push_back(volume);
+    } else if (const Rule rule = check_provisioning(*each, node); rule != Rule::None) {
+      return rule;
+    }
+  }
+  return Rule::None;
+}
+
+Rule Volumes::check(const Needs& needs, NodeId id) {
+  const Node& node = *sites_[id].node;
+  const auto in_use = [](const Claim* each) {
+    return (each->object->wants.access & VolumeTraits::ReadWriteOncePod) != 0 && each->users > 0;
+  };
+  if (std::ranges::any_of(needs.claims, in_use)) {
+    return Rule::ClaimInUse;
+  }
+  const Rule limits = check_attach_limits(needs, id);
+  if (limits == Rule::AttachLimit) {
+    return limits;
+  }
+  if (const Rule rule = check_binding(needs, node); rule != Rule::None) {
+    return rule;
+  }
+  const auto elsewhere = [&node](const Claim* each) {
+    return each->bound != nullptr && !in_zone(*each->bound, *node.labels);
+  };
+  return std::ranges::any_of(needs.claims, elsewhere) ? Rule::VolumeZone : limits;
+}
+
+}  // namespace bellows::fit

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "policies/fit/site.hpp"
+
+namespace bellows::fit {
+
+// The rules that a pod's claims add: binding, topology, exclusive use and attach limits.
+class Volumes {
+  struct Claim;
+
+ public:
+  // The claims of one class of pods.
+  struct Needs {
+    std::vector<Claim*> claims;  // The smallest first.
+    std::string refusal;         // Why no node fits, if so.
+    std::string doubt;           // What cannot be judged, if anything.
+  };
+
+  Volumes(const ClusterIndex& cluster, const Sites& sites) : cluster_(cluster), sites_(sites) {}
+
+  [[nodiscard]] Needs needs_of(const Pod& pod);
+  // Counts a pod that comes (1) or goes (-1).
+  void count_pod(const Needs& needs, NodeId id, std::int32_t sign);
+  // Call it when a NodeId passes to another node.
+  void forget_node(NodeId id) { attached_.erase(id); }
+
+  // Keeps for the pod's unbound claims the existing volumes that they would get on the node. As in a cluster, a claim
+  // keeps its volume when the pod goes: only release() frees it.
+  void reserve(const Needs& needs, NodeId id);
+  [[nodiscard]] std::size_t reserved() const { return reservations_.size(); }
+  // Undoes all reservations but the first `kept`.
+  void release(std::size_t kept);
+
+  // Unknown means that volumes on the node which it cannot attribute to a driver may have used up an attach limit.
+  [[nodiscard]] Rule check(const Needs& needs, NodeId id);
+
+ private:
+  // A driver and a handle.
+  using VolumeId = std::pair<std::string, std::string>;
+
+  struct Claim {
+    const PersistentVolumeClaim* object = nullptr;
+    const StorageClass* storage_class = nullptr;
+    const PersistentVolume* bound = nullptr;
+    const PersistentVolume* kept = nullptr;           // The only volume that an unbound claim may take.
+    std::vector<const PersistentVolume*> candidates;  // Free ones that suit it, the smallest first.
+    std::optional<VolumeId> attaches;
+    std::int32_t users = 0;
+    std::string refusal;
+    std::string doubt;
+  };
+
+  struct Attached {
+    std::set<VolumeId> used;
+    FlatMap<std::int32_t> slots;  // By driver.
+    std::int32_t unattributed = 0;
+  };
+
+  Claim& claim(const ObjectKey& key);
+  void resolve(Claim& claim) const;
+  void find_candidates(Claim& claim) const;
+  const Attached& attached(NodeId id);
+
+  [[nodiscard]] const PersistentVolume* match(const Claim& claim, const Node& node,
+                                              const std::vector<const PersistentVolume*>& chosen) const;
+  [[nodiscard]] Rule check_attach_limits(const Needs& needs, NodeId id);
+  [[nodiscard]] Rule check_binding(const Needs& needs, const Node& node) const;
+  [[nodiscard]] Rule check_provisioning(const Claim& claim, const Node& node) const;
+
+  const ClusterIndex& cluster_;
+  const Sites& sites_;
+  std::map<ObjectKey, Claim> claims_;
+  std::unordered_map<NodeId, Attached> attached_;
+  std::vector<Claim*> reservations_;
+  std::set<const PersistentVolume*> taken_;
+};
+
+}  // namespace bellows::fit
