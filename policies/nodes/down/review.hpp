@@ -15,7 +15,7 @@
 
 namespace bellows::nodes {
 
-// What draining one node would take.
+// What draining one node would take. With a blocker, the lists are empty.
 struct DrainReview {
   std::optional<Step> blocker;  // Names the first pod, or its budget, that must not be evicted.
   std::vector<PodPtr> moving;   // These need another node.
@@ -41,6 +41,8 @@ class Budgets {
   std::unordered_map<const DisruptionBudget*, std::int32_t> taken_;
 };
 
+[[nodiscard]] bool is_mirror(const Pod& pod);
+[[nodiscard]] bool from_daemon_set(const Pod& pod);
 // Whether it should have ended more than 30 s ago.
 [[nodiscard]] bool long_terminating(const Pod& pod, WallTime now);
 // Whether it would have to run elsewhere if its node went.

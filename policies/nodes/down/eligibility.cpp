@@ -1,0 +1,157 @@
+#include "policies/nodes/down/eligibility.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/format.h>
+
+#include "policies/nodes/down/review.hpp"
+
+namespace bellows::nodes::down {
+namespace {
+
+constexpr std::string_view disabled_annotation = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
+constexpr std::string_view gpu_label = "cluster-api/accelerator";
+constexpr std::array<std::string_view, 4> gpu_resources{"nvidia.com/gpu", "habana.ai/gaudi", "amd.com/gpu",
+                                                        "microsoft.com/directx"};
+
+Step below_minimum(std::string_view amount, std::string_view flag) {
+  return {"MinimalResourceLimitExceeded",
+          fmt::format("without it the cluster would have less than the {} that {} asks for", amount, flag)};
+}
+
+}  // namespace
+
+Step Utilization::describe(const GroupOptions& options) const {
+  const bool above = share > threshold(options);
+  return {above ? "NotUnderutilized" : "Underutilized",
+          fmt::format("pods request {:.4g}% of its {}, {} the threshold of {:.4g}%", 100 * share, resource,
+                      above ? "above" : "within", 100 * threshold(options))};
+}
+
+std::optional<Utilization> utilization_of(const fit::Simulation& simulation, fit::NodeId id,
+                                          const ScaleDownSettings& settings, WallTime now) {
+  fit::Resources offered = simulation.allocatable(id);
+  if (offered.cpu <= 0 || offered.memory <= 0) {
+    return std::nullopt;
+  }
+  const auto* gpu = std::ranges::find_if(gpu_resources, [&](std::string_view name) { return offered.of(name) > 0; });
+  fit::Resources used = simulation.requested(id);
+  for (const PodPtr& pod : simulation.pods(id)) {
+    if ((settings.ignore_daemon_sets_utilization && from_daemon_set(*pod)) ||
+        (settings.ignore_mirror_pods_utilization && is_mirror(*pod))) {
+      used -= simulation.requests(*pod);
+      offered -= simulation.requests(*pod);
+    } else if (long_terminating(*pod, now)) {
+      used -= simulation.requests(*pod);
+    }
+  }
+  // Ignored pods may take all that the node offers.
+  const auto share = [](std::int64_t part, std::int64_t whole) {
+    return static_cast<double>(part) / static_cast<double>(std::max<std::int64_t>(whole, 1));
+  };
+  if (gpu != gpu_resources.end()) {
+    return Utilization{*gpu, share(used.of(*gpu), offered.of(*gpu)), true};
+  }
+  if (simulation.node(id).labels->find(gpu_label) != nullptr) {
+    return Utilization{"GPUs", 0, true};
+  }
+  const double cpu = share(used.cpu, offered.cpu);
+  const double memory = share(used.memory, offered.memory);
+  return cpu >= memory ? Utilization{"cpu", cpu} : Utilization{"memory", memory};
+}
+
+Eligibility::Eligibility(const ScaleDownInputs& inputs, const Settings& settings)
+    : inputs_(inputs), settings_(settings) {
+  std::unordered_map<std::string_view, std::int32_t> not_lowered;
+  for (const RemovalUnderWay& removal : inputs.under_way) {
+    under_way_.insert(removal.node);
+    not_lowered[removal.group] += removal.target_lowered ? 0 : 1;
+  }
+  for (const SurveyedGroup& group : inputs.survey.groups) {
+    sizes_.push_back(group.target - not_lowered[group.id]);
+    for (const Instance& instance : group.instances) {
+      instances_.emplace(instance.node, &instance);
+    }
+  }
+  for (const SurveyedNode& node : inputs.survey.nodes) {
+    if (!leaving(node)) {
+      totals_.add(totals_of(*node.node));
+    }
+  }
+}
+
+bool Eligibility::leaving(const SurveyedNode& node) const {
+  const auto instance = instances_.find(node.node->name);
+  return node.state == NodeState::BeingDeleted || node.node->terminating || under_way_.contains(node.node->name) ||
+         (instance != instances_.end() && instance->second->state == Instance::State::Deleting);
+}
+
+std::optional<Step> Eligibility::keeps(const SurveyedNode& node) const {
+  if (!node.group) {
+    return Step{"NotAutoscaled", "it is in no node group that is autoscaled"};
+  }
+  if (leaving(node)) {
+    return Step{"CurrentlyBeingDeleted", "it is being deleted already"};
+  }
+  if (!settings_.scale_down.enabled) {
+    return Step{"ScaleDownDisabled", "--scale-down-enabled is false"};
+  }
+  if (!node.node->usable()) {
+    return Step{"UnreadableNode", fmt::format("it cannot be read: {}", *node.node->defect)};
+  }
+  if (const std::string* value = node.node->annotations.find(disabled_annotation); value && *value == "true") {
+    return Step{"ScaleDownDisabledAnnotation", fmt::format("it is annotated {}=true", disabled_annotation)};
+  }
+  if (node.state != NodeState::Ready && !settings_.scale_down.unready_enabled) {
+    return Step{"ScaleDownUnreadyDisabled", "it is not ready, and --scale-down-unready-enabled is false"};
+  }
+  if (const auto booking = inputs_.booked.find(node.node->name); booking != inputs_.booked.end()) {
+    return Step{"CapacityBooked", fmt::format("ProvisioningRequest {} has booked room on it", booking->second)};
+  }
+  return group_keeps(node);
+}
+
+std::optional<Step> Eligibility::group_keeps(const SurveyedNode& node) const {
+  const SurveyedGroup& group = inputs_.survey.groups[*node.group];
+  if (group.paused) {
+    return Step{"NodeGroupPaused", fmt::format("its group {} is paused", group.id)};
+  }
+  if (group.rolling_out) {
+    return Step{"NodeGroupRollingOut", fmt::format("its group {} is in the middle of a rollout", group.id)};
+  }
+  if (const auto found = instances_.find(node.node->name); found == instances_.end() || !found->second->deletable) {
+    return Step{"MachineNotDeletable", fmt::format("its group {} cannot delete this machine in particular", group.id)};
+  }
+  return minimum_reached(node);
+}
+
+std::optional<Step> Eligibility::minimum_reached(const SurveyedNode& node) const {
+  const SurveyedGroup& group = inputs_.survey.groups[*node.group];
+  if (sizes_[*node.group] <= group.min) {
+    return Step{"NodeGroupMinSizeReached",
+                fmt::format("its group {} may not shrink below its minimum size of {}", group.id, group.min)};
+  }
+  const Limits& limits = settings_.limits;
+  const Totals own = totals_of(*node.node);
+  if (own.cores > 0 && totals_.cores - own.cores < limits.cores.min) {
+    return below_minimum(fmt::format("{} cores", limits.cores.min), "--cores-total");
+  }
+  if (own.memory > 0 && (totals_.memory - own.memory) / (std::int64_t{1} << 30) < limits.memory_gib.min) {
+    return below_minimum(fmt::format("{} GiB of memory", limits.memory_gib.min), "--memory-total");
+  }
+  for (const auto& [type, count] : own.gpus) {
+    const auto limit = limits.gpus.find(type);
+    if (count > 0 && limit != limits.gpus.end() && totals_.gpus.at(type) - count < limit->second.min) {
+      return below_minimum(fmt::format("{} GPUs of type {}", limit->second.min, type), "--gpu-total");
+    }
+  }
+  return std::nullopt;
+}
+
+void Eligibility::remove(const SurveyedNode& node) {
+  --sizes_[*node.group];
+  totals_.add(totals_of(*node.node), -1);
+}
+
+}  // namespace bellows::nodes::down

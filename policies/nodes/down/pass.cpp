@@ -1,0 +1,276 @@
+#include "policies/nodes/down/pass.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+#include <fmt/format.h>
+
+namespace bellows::nodes::down {
+namespace {
+
+using enum Finding::Outcome;
+
+// A simulation that fails has searched every node, so one plan affords only so many.
+constexpr std::int32_t max_failed_simulations = 100;
+
+template <class Order>
+std::vector<Finding*> in_order(std::vector<Finding>& findings, Finding::Outcome outcome, Order order) {
+  std::vector<Finding*> chosen;
+  for (Finding& finding : findings) {
+    if (finding.outcome == outcome) {
+      chosen.push_back(&finding);
+    }
+  }
+  std::ranges::stable_sort(chosen, {}, [&](const Finding* finding) { return order(*finding); });
+  return chosen;
+}
+
+Instant unneeded_since(const Finding& finding) {
+  return finding.memory.unneeded_since ? finding.memory.unneeded_since->boot : Instant::max();
+}
+
+}  // namespace
+
+Decision decision_about(const Node& node, std::int64_t desired, const Step& why, WallTime now) {
+  return {.time = now,
+          .controller = Controller::Nodes,
+          .subject = Subject::of(node),
+          .current = 1,
+          .desired = desired,
+          .reason = why.reason,
+          .message = why.message};
+}
+
+Pass::Pass(const Settings& settings, const ScaleDownInputs& inputs, fit::Simulation& simulation,
+           ScaleDownMemory& memory)
+    : settings_(settings.scale_down),
+      inputs_(inputs),
+      now_(inputs.now),
+      simulation_(simulation),
+      memory_(memory),
+      eligibility_(inputs, settings) {}
+
+ScaleDownPlan Pass::run(std::vector<Finding>& findings) && {
+  plan_.in_cool_down = cool_down({}).has_value();
+  for (Finding& finding : findings) {
+    if (finding.outcome == UnderWay) {
+      continue;
+    }
+    if (std::optional<Step> why = screen(finding)) {
+      finding.why = std::move(*why);
+    } else {
+      finding.outcome = Candidate;
+    }
+  }
+  const fit::Simulation::Mark start = simulation_.mark();
+  find_unneeded(findings);
+  simulation_.rollback(start);
+  choose(findings);
+  simulation_.rollback(start);
+  return std::move(plan_);
+}
+
+std::optional<Step> Pass::screen(Finding& finding) {
+  if (std::optional<Step> why = eligibility_.keeps(finding.surveyed)) {
+    return why;
+  }
+  const std::optional<fit::NodeId> id = simulation_.id_of(finding.node().name);
+  if (!id || simulation_.removed(*id)) {
+    return Step{"NotStarted", "it is still starting, and pods are counting on it"};
+  }
+  finding.id = *id;
+  const std::optional<Utilization> utilization = utilization_of(simulation_, *id, settings_, now_.wall);
+  if (!utilization) {
+    return Step{"NoAllocatable", "it reports no allocatable cpu or memory, so its utilization is unknown"};
+  }
+  finding.utilization = *utilization;
+  const SurveyedGroup& group = group_of(finding);
+  if (utilization->share > utilization->threshold(group.options)) {
+    return utilization->describe(group.options);
+  }
+  if (const std::optional<Hold>& refusal = finding.memory.refusal; refusal && pending(refusal->until)) {
+    return refusal->why;
+  }
+  finding.empty = std::ranges::none_of(inputs_.cluster.pods_on(finding.node().name),
+                                       [&](const PodPtr& pod) { return needs_new_place(*pod, now_.wall); });
+  return cool_down(group.id);
+}
+
+void Pass::find_unneeded(std::vector<Finding>& findings) {
+  Relocator relocator(simulation_, welcomes(findings), memory_.destinations, now_.wall);
+  Budgets budgets = budgets_left();
+  // Those that were unneeded keep their claim on room. Of the others, none waits for ever behind those that fail.
+  const auto order = [](const Finding& each) {
+    return std::tuple(!each.empty, unneeded_since(each), each.memory.simulated, each.utilization.share);
+  };
+  std::int64_t additions_left = 2 * std::int64_t{settings_.max_parallelism};
+  std::int32_t failures_left = max_failed_simulations;
+  for (Finding* finding : in_order(findings, Candidate, order)) {
+    if (finding->memory.unneeded_since) {
+      finding->outcome = simulate(*finding, relocator, budgets) ? Unneeded : Needed;
+    } else if (additions_left <= 0 || failures_left <= 0) {
+      finding->outcome = NotSimulated;
+      finding->why = {"NotSimulatedYet", "it is underutilized, and other nodes are being considered first"};
+    } else if (simulate(*finding, relocator, budgets)) {
+      finding->outcome = Unneeded;
+      finding->memory.unneeded_since = now_;
+      --additions_left;
+    } else {
+      finding->outcome = Needed;
+      --failures_left;
+    }
+  }
+  memory_.destinations = relocator.take_destinations();
+}
+
+bool Pass::simulate(Finding& finding, Relocator& relocator, Budgets& budgets) {
+  finding.memory.simulated = now_.boot;
+  const DrainReview pods = review(finding, budgets);
+  const std::optional<Step> why = pods.blocker ? pods.blocker : relocator.vacate({finding.id});
+  if (!why) {
+    finding.overdraws_budget = !budgets.take(pods.moving);
+    return true;
+  }
+  finding.why = *why;
+  if (const Instant until = now_.boot + settings_.recheck_timeout; pending(until)) {
+    finding.why.message += fmt::format("; the next check is at {}", format_time(now_.wall + settings_.recheck_timeout));
+    finding.memory.refusal = Hold{finding.why, until};
+  }
+  return false;
+}
+
+// The unneeded nodes can all go together, but only some go now, and the rest may never: their pods still use budgets,
+// repel other pods and count in a spread. So each batch is simulated again, alone, on the cluster as it is.
+void Pass::choose(std::vector<Finding>& findings) {
+  Relocator relocator(simulation_, welcomes(findings), memory_.destinations, now_.wall);
+  const fit::Simulation::Mark start = simulation_.mark();
+  Budgets budgets = budgets_left();
+  std::vector<fit::NodeId> batch;
+  const auto order = [](const Finding& each) {
+    return std::tuple(!each.empty, each.overdraws_budget, unneeded_since(each), each.utilization.share);
+  };
+  for (Finding* finding : in_order(findings, Unneeded, order)) {
+    if (std::optional<Step> why = waits(*finding)) {
+      finding->why = std::move(*why);
+      continue;
+    }
+    const DrainReview pods = review(*finding, budgets);
+    batch.push_back(finding->id);
+    if (std::optional<Step> why = pods.blocker ? pods.blocker : relocator.vacate(batch)) {
+      finding->why = std::move(*why);
+      batch.pop_back();
+      continue;
+    }
+    simulation_.rollback(start);
+    budgets.take(pods.moving);
+    eligibility_.remove(finding->surveyed);
+    finding->outcome = Chosen;
+    plan_.removals.push_back(removal_of(*finding, pods));
+  }
+}
+
+std::optional<Step> Pass::waits(const Finding& finding) {
+  const bool ready = finding.surveyed.state == NodeState::Ready;
+  const GroupOptions& options = group_of(finding).options;
+  const Duration time = ready ? options.unneeded_time : options.unready_time;
+  const Now since = *finding.memory.unneeded_since;
+  // It must have been unneeded for more than that time.
+  if (pending(since.boot + time + Duration{1})) {
+    return Step{ready ? "NotUnneededLongEnough" : "NotUnreadyLongEnough",
+                fmt::format("it {}has been unneeded since {}, and may go after {}", ready ? "" : "is not ready, ",
+                            format_time(since.wall), format_time(since.wall + time))};
+  }
+  if (std::optional<Step> why = cool_down({})) {
+    return why;
+  }
+  if (std::optional<Step> why = eligibility_.minimum_reached(finding.surveyed)) {
+    return why;
+  }
+  return no_slot(finding);
+}
+
+std::optional<Step> Pass::no_slot(const Finding& finding) const {
+  const auto full = [](std::string_view flag, std::int32_t limit) {
+    return Step{"ParallelismLimitReached",
+                fmt::format("it is unneeded, and waits for other removals to end ({}={})", flag, limit)};
+  };
+  if (std::ssize(inputs_.under_way) + std::ssize(plan_.removals) >= settings_.max_parallelism) {
+    return full("--max-scale-down-parallelism", settings_.max_parallelism);
+  }
+  const auto drains = std::ranges::count_if(inputs_.under_way, &RemovalUnderWay::needs_drain) +
+                      std::ranges::count_if(plan_.removals, &Removal::needs_drain);
+  if (!finding.empty && drains >= settings_.max_drain_parallelism) {
+    return full("--max-drain-parallelism", settings_.max_drain_parallelism);
+  }
+  return std::nullopt;
+}
+
+Removal Pass::removal_of(const Finding& finding, const DrainReview& review) const {
+  const std::string since = format_time(finding.memory.unneeded_since->wall);
+  const std::size_t count = review.moving.size();
+  const std::string pods = count == 0   ? "no pod has to move"
+                           : count == 1 ? "its one pod to move fits on another node"
+                                        : fmt::format("its {} pods to move fit on other nodes", count);
+  const bool ready = finding.surveyed.state == NodeState::Ready;
+  const Step why{ready ? "Unneeded" : "UnneededAndUnready",
+                 fmt::format("it {}has been unneeded since {}, and {}", ready ? "" : "is not ready, ", since, pods)};
+  Removal removal{.node = finding.surveyed.node,
+                  .group = *finding.surveyed.group,
+                  .needs_drain = !finding.empty,
+                  .metric_reason = finding.empty ? "empty" : "underutilized",
+                  .decision = decision_about(finding.node(), 0, why, now_.wall)};
+  if (!ready) {
+    removal.metric_reason = "unready";
+  }
+  removal.decision.steps = {finding.utilization.describe(group_of(finding).options), why};
+  return removal;
+}
+
+const SurveyedGroup& Pass::group_of(const Finding& finding) const {
+  return inputs_.survey.groups[*finding.surveyed.group];
+}
+
+std::optional<Step> Pass::cool_down(const std::string& group) {
+  const auto hold = memory_.cool_downs.find(group);
+  if (hold == memory_.cool_downs.end() || !pending(hold->second.until)) {
+    return std::nullopt;
+  }
+  return hold->second.why;
+}
+
+Budgets Pass::budgets_left() const {
+  Budgets budgets(inputs_.objects);
+  for (const RemovalUnderWay& removal : inputs_.under_way) {
+    // A budget's status already counts the pods that have been evicted.
+    std::vector<PodPtr> to_evict;
+    std::ranges::copy_if(inputs_.cluster.pods_on(removal.node), std::back_inserter(to_evict),
+                         [&](const PodPtr& pod) { return !pod->terminating && needs_new_place(*pod, now_.wall); });
+    budgets.take(to_evict);
+  }
+  return budgets;
+}
+
+DrainReview Pass::review(const Finding& finding, const Budgets& budgets) const {
+  return review_pods(inputs_.cluster.pods_on(finding.node().name), inputs_.objects, budgets, settings_, now_.wall);
+}
+
+std::vector<Welcome> Pass::welcomes(const std::vector<Finding>& findings) const {
+  std::vector<Welcome> welcome(simulation_.size(), Welcome::Never);
+  for (const Finding& finding : findings) {
+    const std::optional<fit::NodeId> id = simulation_.id_of(finding.node().name);
+    if (id && finding.surveyed.state == NodeState::Ready && !eligibility_.leaving(finding.surveyed)) {
+      welcome[*id] = finding.outcome == Needed ? Welcome::Gladly : Welcome::LastResort;
+    }
+  }
+  return welcome;
+}
+
+bool Pass::pending(Instant moment) {
+  if (moment <= now_.boot) {
+    return false;
+  }
+  plan_.recheck_at = std::min(moment, plan_.recheck_at.value_or(moment));
+  return true;
+}
+
+}  // namespace bellows::nodes::down

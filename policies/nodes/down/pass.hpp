@@ -1,0 +1,67 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "policies/nodes/down/eligibility.hpp"
+#include "policies/nodes/down/memory.hpp"
+#include "policies/nodes/down/review.hpp"
+
+namespace bellows::nodes::down {
+
+// What one plan finds out about a node.
+struct Finding {
+  enum class Outcome : std::uint8_t { Needed, Candidate, NotSimulated, Unneeded, Chosen, UnderWay };
+
+  const SurveyedNode& surveyed;
+  NodeMemory& memory;
+  Outcome outcome = Outcome::Needed;
+  Step why;  // It stays.
+  fit::NodeId id = 0;
+  Utilization utilization;
+  bool empty = false;
+  bool overdraws_budget = false;
+
+  [[nodiscard]] const Node& node() const { return *surveyed.node; }
+};
+
+// The judgement of every node, in the three steps of run().
+class Pass {
+ public:
+  Pass(const Settings& settings, const ScaleDownInputs& inputs, fit::Simulation& simulation, ScaleDownMemory& memory);
+
+  // Gives each finding its outcome, and returns the plan's removals, `in_cool_down` and `recheck_at`.
+  [[nodiscard]] ScaleDownPlan run(std::vector<Finding>& findings) &&;
+
+ private:
+  // Which nodes are worth a simulation.
+  [[nodiscard]] std::optional<Step> screen(Finding& finding);
+  // Which of those could all go.
+  void find_unneeded(std::vector<Finding>& findings);
+  [[nodiscard]] bool simulate(Finding& finding, Relocator& relocator, Budgets& budgets);
+  // Which of those go now.
+  void choose(std::vector<Finding>& findings);
+  [[nodiscard]] std::optional<Step> waits(const Finding& finding);
+  [[nodiscard]] std::optional<Step> no_slot(const Finding& finding) const;
+  [[nodiscard]] Removal removal_of(const Finding& finding, const DrainReview& review) const;
+
+  [[nodiscard]] const SurveyedGroup& group_of(const Finding& finding) const;
+  [[nodiscard]] std::optional<Step> cool_down(const std::string& group);
+  [[nodiscard]] Budgets budgets_left() const;
+  [[nodiscard]] DrainReview review(const Finding& finding, const Budgets& budgets) const;
+  [[nodiscard]] std::vector<Welcome> welcomes(const std::vector<Finding>& findings) const;
+  // Whether the moment is still to come, in which case the plan asks to be made again then.
+  bool pending(Instant moment);
+
+  const ScaleDownSettings& settings_;
+  const ScaleDownInputs& inputs_;
+  const Now now_;
+  fit::Simulation& simulation_;
+  ScaleDownMemory& memory_;
+  Eligibility eligibility_;
+  ScaleDownPlan plan_;
+};
+
+[[nodiscard]] Decision decision_about(const Node& node, std::int64_t desired, const Step& why, WallTime now);
+
+}  // namespace bellows::nodes::down

@@ -1,0 +1,178 @@
+#include "policies/nodes/down/planner.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <unordered_set>
+
+#include <fmt/format.h>
+
+#include "policies/nodes/down/pass.hpp"
+
+namespace bellows::nodes {
+namespace {
+
+using down::Finding;
+using enum Finding::Outcome;
+
+// The journal is bounded, so a reason that holds for long is given again.
+constexpr Duration repeat_interval = 5min;
+
+void cool_down(ScaleDownMemory& memory, const ScaleDownSettings& settings, const std::string& group,
+               std::string_view cause, Now from, Duration delay) {
+  const std::string scope = settings.delays_per_group ? group : std::string();
+  const auto held = memory.cool_downs.find(scope);
+  if (held == memory.cool_downs.end() || held->second.until < from.boot + delay) {
+    const Step why{"CoolDown", fmt::format("after {}, no node {}is removed until {}", cause,
+                                           scope.empty() ? "" : "of its group ", format_time(from.wall + delay))};
+    memory.cool_downs.insert_or_assign(scope, down::Hold{why, from.boot + delay});
+  }
+}
+
+const Taint* soft_taint_of(const Node& node) {
+  const auto found = std::ranges::find(node.taints, candidate_taint, &Taint::key);
+  return found == node.taints.end() ? nullptr : &*found;
+}
+
+// When an earlier leader found the node unneeded, if its soft taint is young enough to be believed.
+std::optional<Now> inherited_timer(const Node& node, Duration ttl, Now now) {
+  const Taint* taint = soft_taint_of(node);
+  if (taint == nullptr) {
+    return std::nullopt;
+  }
+  std::uint32_t seconds = 0;
+  const char* end = taint->value.data() + taint->value.size();
+  const auto [stop, error] = std::from_chars(taint->value.data(), end, seconds);
+  const Duration age = now.wall - WallTime{std::chrono::seconds(seconds)};
+  if (error != std::errc{} || stop != end || age < 0s || age >= ttl) {
+    return std::nullopt;
+  }
+  return Now{now.boot - age, now.wall - age};
+}
+
+// One blank finding for each node. Forgets the nodes that have gone, or been replaced under their name.
+std::vector<Finding> recall(ScaleDownMemory& memory, const ScaleDownInputs& inputs) {
+  std::unordered_set<std::string_view> under_way;
+  for (const RemovalUnderWay& removal : inputs.under_way) {
+    under_way.insert(removal.node);
+  }
+  auto earlier = std::exchange(memory.nodes, {});
+  std::vector<Finding> findings;
+  findings.reserve(inputs.survey.nodes.size());
+  for (const SurveyedNode& surveyed : inputs.survey.nodes) {
+    const Node& node = *surveyed.node;
+    if (auto known = earlier.extract(node.name);
+        known && (known.mapped().uid.empty() || known.mapped().uid == node.uid)) {
+      memory.nodes.insert(std::move(known));
+    }
+    down::NodeMemory& remembered = memory.nodes[node.name];
+    remembered.uid = node.uid;
+    findings.push_back(
+        {.surveyed = surveyed, .memory = remembered, .outcome = under_way.contains(node.name) ? UnderWay : Needed});
+  }
+  return findings;
+}
+
+std::optional<Step> distrust(const ScaleDownInputs& inputs) {
+  // A pod that we have not heard about looks exactly like no pod.
+  if (!inputs.cache_live) {
+    return Step{"StaleCache", "no node is removed while the view of the cluster may be out of date"};
+  }
+  if (!inputs.survey.healthy) {
+    return Step{"ClusterUnhealthy", "no node is removed while too many nodes are unready"};
+  }
+  return std::nullopt;
+}
+
+void add_soft_taints(const std::vector<Finding>& findings, std::int32_t limit, ScaleDownPlan& plan) {
+  // Removals first: a taint that is left on keeps pods off a node that is needed.
+  for (const Finding& finding : findings) {
+    if (finding.outcome == Needed && finding.surveyed.group && finding.node().usable() &&
+        soft_taint_of(finding.node()) != nullptr && std::ssize(plan.soft_untaint) < limit) {
+      plan.soft_untaint.push_back(finding.surveyed.node);
+    }
+  }
+  for (const Finding& finding : findings) {
+    if (finding.outcome == Unneeded && soft_taint_of(finding.node()) == nullptr &&
+        std::ssize(plan.soft_untaint) + std::ssize(plan.soft_taint) < limit) {
+      plan.soft_taint.push_back(finding.surveyed.node);
+    }
+  }
+}
+
+// Counts the outcome, remembers it, and reports it if that is news.
+void conclude(Finding& finding, Now now, ScaleDownPlan& plan) {
+  down::NodeMemory& memory = finding.memory;
+  if (finding.outcome == Unneeded || finding.outcome == Chosen) {
+    ++plan.unneeded[*finding.surveyed.group];
+  } else {
+    memory.unneeded_since.reset();
+  }
+  if (finding.outcome == Needed || finding.outcome == NotSimulated) {
+    ++plan.unremovable[finding.why.reason];
+  }
+  if (finding.outcome == Chosen || finding.outcome == UnderWay) {
+    memory.reported = {};
+  } else if (finding.why != memory.reported || now.boot >= memory.reported_at + repeat_interval) {
+    plan.decisions.push_back(down::decision_about(finding.node(), 1, finding.why, now.wall));
+    memory.reported = std::move(finding.why);
+    memory.reported_at = now.boot;
+  }
+}
+
+}  // namespace
+
+ScaleDownPlanner::ScaleDownPlanner(const Settings& settings, Now now)
+    : settings_(settings), memory_(std::make_unique<ScaleDownMemory>()) {
+  // What an earlier leader did last is unknown, and is taken to lie an hour back.
+  const ScaleDownSettings& down = settings_.scale_down;
+  cool_down(*memory_, down, {}, "a change of leader", {now.boot - 1h, now.wall - 1h},
+            std::max({down.delay_after_add, down.delay_after_delete, down.delay_after_failure}));
+}
+
+ScaleDownPlanner::ScaleDownPlanner(ScaleDownPlanner&&) noexcept = default;
+ScaleDownPlanner& ScaleDownPlanner::operator=(ScaleDownPlanner&&) noexcept = default;
+ScaleDownPlanner::~ScaleDownPlanner() = default;
+
+void ScaleDownPlanner::scaled_up(const std::string& group, Now now) {
+  cool_down(*memory_, settings_.scale_down, group, "a scale-up", now, settings_.scale_down.delay_after_add);
+}
+
+void ScaleDownPlanner::deleted(const std::string& group, Now now) {
+  cool_down(*memory_, settings_.scale_down, group, "a removal", now, settings_.scale_down.delay_after_delete);
+}
+
+void ScaleDownPlanner::failed(const std::string& group, const std::string& node, Now now) {
+  const ScaleDownSettings& down = settings_.scale_down;
+  cool_down(*memory_, down, group, "a failed removal", now, down.delay_after_failure);
+  down::NodeMemory& memory = memory_->nodes[node];
+  memory.unneeded_since.reset();
+  memory.refusal = down::Hold{{"RemovalFailed", fmt::format("its removal failed; the next check is at {}",
+                                                            format_time(now.wall + down.recheck_timeout))},
+                              now.boot + down.recheck_timeout};
+}
+
+ScaleDownPlan ScaleDownPlanner::plan(const ScaleDownInputs& inputs, fit::Simulation& simulation) {
+  std::vector<Finding> findings = recall(*memory_, inputs);
+  ScaleDownPlan plan;
+  if (const std::optional<Step> why = distrust(inputs)) {
+    memory_->destinations.clear();
+    for (Finding& finding : findings) {
+      finding.why = *why;
+    }
+  } else {
+    if (!std::exchange(memory_->planned, true)) {
+      for (Finding& finding : findings) {
+        finding.memory.unneeded_since = inherited_timer(finding.node(), settings_.scale_down.candidate_ttl, inputs.now);
+      }
+    }
+    plan = down::Pass(settings_, inputs, simulation, *memory_).run(findings);
+    add_soft_taints(findings, settings_.scale_down.max_soft_taints, plan);
+  }
+  plan.unneeded.resize(inputs.survey.groups.size());
+  for (Finding& finding : findings) {
+    conclude(finding, inputs.now, plan);
+  }
+  return plan;
+}
+
+}  // namespace bellows::nodes

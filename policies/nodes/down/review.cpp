@@ -1,0 +1,263 @@
+#include "policies/nodes/down/review.hpp"
+
+#include <algorithm>
+#include <array>
+#include <ranges>
+
+#include <fmt/format.h>
+
+#include "api/replica_set.hpp"
+#include "api/text.hpp"
+
+namespace bellows::nodes {
+namespace {
+
+constexpr std::string_view safe_to_evict = "cluster-autoscaler.kubernetes.io/safe-to-evict";
+constexpr std::string_view safe_volumes = "cluster-autoscaler.kubernetes.io/safe-to-evict-local-volumes";
+
+bool annotated(const Pod& pod, std::string_view key, std::string_view value) {
+  const std::string* found = pod.annotations->find(key);
+  return found != nullptr && *found == value;
+}
+
+// Empty for a controller that is not known to replace an evicted pod.
+std::optional<Kind> controller_kind(const Pod& pod) {
+  static constexpr std::array<std::pair<std::string_view, Kind>, 5> known{
+      {{"ReplicaSet", Kind::ReplicaSet},
+       {"DaemonSet", Kind::DaemonSet},
+       {"StatefulSet", Kind::StatefulSet},
+       {"Job", Kind::Job},
+       {"ReplicationController", Kind::ReplicationController}}};
+  for (const auto& [name, kind] : known) {
+    if (pod.controller->kind == name) {
+      return kind;
+    }
+  }
+  return std::nullopt;
+}
+
+bool listed(std::string_view list, std::string_view name) {
+  return std::ranges::any_of(std::views::split(list, ','), [&](const auto& item) {
+    return trimmed(std::string_view(item.begin(), item.end())) == name;
+  });
+}
+
+Step blocks(std::string reason, const Pod& pod, std::string_view why) {
+  return {std::move(reason), fmt::format("pod {} {}", pod.key().text(), why)};
+}
+
+// The rules that a pod must pass, in groups that are tried in the order in which they are written.
+struct Rules {
+  const ObjectStore& objects;
+  const Budgets& budgets;
+  const ScaleDownSettings& settings;
+  WallTime now;
+
+  [[nodiscard]] std::optional<Step> blocker(const Pod& pod) const {
+    if (std::optional<Step> found = controller_gone(pod); found || from_daemon_set(pod)) {
+      return found;
+    }
+    const std::vector<const DisruptionBudget*> covering = budgets.covering(pod);
+    if (std::optional<Step> found = never_evictable(pod, covering); found || annotated(pod, safe_to_evict, "true")) {
+      return found;
+    }
+    if (std::optional<Step> found = not_replaced(pod)) {
+      return found;
+    }
+    if (std::optional<Step> found = protected_pod(pod, !covering.empty())) {
+      return found;
+    }
+    return covering.empty() ? std::nullopt : budget_spent(pod, *covering.front());
+  }
+
+  [[nodiscard]] std::optional<Step> controller_gone(const Pod& pod) const {
+    const std::optional<Kind> kind = controller_kind(pod);
+    if (!kind || !settings.skip_custom_controller_pods) {
+      return std::nullopt;
+    }
+    const PodController& wanted = *pod.controller;
+    const ObjectPtr owner = objects.find(*kind, {pod.ns, wanted.name});
+    if (!owner || owner->uid != wanted.uid) {
+      return blocks("ControllerNotFound", pod,
+                    fmt::format("belongs to {} {}, which does not exist", wanted.kind, wanted.name));
+    }
+    if (*kind != Kind::ReplicaSet && *kind != Kind::ReplicationController) {
+      return std::nullopt;
+    }
+    const std::int32_t replicas = as<ReplicaSet>(owner)->replicas;
+    if (replicas >= settings.min_replica_count) {
+      return std::nullopt;
+    }
+    return blocks("MinReplicasReached", pod,
+                  fmt::format("belongs to {} {}, whose replica count of {} is below --min-replica-count={}",
+                              wanted.kind, wanted.name, replicas, settings.min_replica_count));
+  }
+
+  // No annotation overrides these, since no wait would make the eviction safe or possible.
+  [[nodiscard]] static std::optional<Step> never_evictable(const Pod& pod,
+                                                           const std::vector<const DisruptionBudget*>& covering) {
+    for (const DisruptionBudget* budget : covering) {
+      if (!budget->usable()) {
+        return blocks("UnreadablePdb", pod,
+                      fmt::format("may be covered by PodDisruptionBudget {}, which cannot be read: {}",
+                                  budget->key().text(), *budget->defect));
+      }
+    }
+    if (covering.size() < 2) {
+      return std::nullopt;
+    }
+    return blocks("MultiplePdbs", pod,
+                  fmt::format("is covered by the PodDisruptionBudgets {} and {}, and Kubernetes evicts no pod that "
+                              "has more than one",
+                              covering[0]->name, covering[1]->name));
+  }
+
+  [[nodiscard]] std::optional<Step> not_replaced(const Pod& pod) const {
+    if (pod.controller->kind.empty()) {
+      return blocks("NotReplicated", pod, "has no controller to replace it");
+    }
+    if (settings.skip_custom_controller_pods && !controller_kind(pod)) {
+      return blocks("NotReplicated", pod,
+                    fmt::format("belongs to {} {}, which is not known to replace it", pod.controller->kind,
+                                pod.controller->name));
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<Step> protected_pod(const Pod& pod, bool has_budget) const {
+    const WallTime movable = pod.created + settings.system_pod_timeout;
+    if (settings.skip_system_pods && pod.ns == "kube-system" && !has_budget && now <= movable) {
+      return blocks("UnmovableKubeSystemPod", pod,
+                    fmt::format("is a system pod with no PodDisruptionBudget, and may not be moved until {}",
+                                format_time(movable)));
+    }
+    if (annotated(pod, safe_to_evict, "false")) {
+      return blocks("NotSafeToEvictAnnotation", pod, fmt::format("is annotated {}=false", safe_to_evict));
+    }
+    if (!settings.skip_local_storage) {
+      return std::nullopt;
+    }
+    const std::string* safe = pod.annotations->find(safe_volumes);
+    for (const std::string& volume : pod.spec->local_volumes) {
+      if (safe == nullptr || !listed(*safe, volume)) {
+        return blocks("LocalStorageRequested", pod, fmt::format("would lose the data in its local volume {}", volume));
+      }
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<Step> budget_spent(const Pod& pod, const DisruptionBudget& budget) const {
+    if (budgets.left(budget) > 0) {
+      return std::nullopt;
+    }
+    std::string_view why = "allows no disruption";
+    if (budget.lagging()) {
+      why = "has changed since its status was written";
+    } else if (budget.disruptions_allowed > 0) {
+      why = "is used up by the removal of other nodes";
+    }
+    return blocks("NotEnoughPdb", pod,
+                  fmt::format("is covered by PodDisruptionBudget {}, which {}", budget.key().text(), why));
+  }
+};
+
+bool ignored(const Pod& pod, WallTime now) { return is_mirror(pod) || long_terminating(pod, now); }
+
+}  // namespace
+
+Budgets::Budgets(const ObjectStore& objects) {
+  for (const auto& budget : objects.all<DisruptionBudget>(Kind::PodDisruptionBudget)) {
+    if (!budget->usable()) {
+      by_term_.emplace(Term{budget->ns, {}, {}}, budget.get());
+    } else if (budget->selector) {
+      const std::vector<Requirement>& requirements = budget->selector->requirements();
+      // Of the labels that it asks for, the one that fewest budgets are filed under so far.
+      std::optional<Term> best;
+      for (const Requirement& each : requirements) {
+        if (each.op != Requirement::Operator::In || each.values.size() != 1) {
+          continue;
+        }
+        const Term term{budget->ns, each.key, each.values.front()};
+        if (!best || by_term_.count(term) < by_term_.count(*best)) {
+          best = term;
+        }
+      }
+      by_term_.emplace(best.value_or(Term{budget->ns, {}, {}}), budget.get());
+    }
+  }
+}
+
+std::vector<const DisruptionBudget*> Budgets::covering(const Pod& pod) const {
+  std::vector<const DisruptionBudget*> found;
+  const auto look_under = [&](std::string_view key, std::string_view value) {
+    const Term term{pod.ns, key, value};
+    for (auto at = by_term_.lower_bound(term); at != by_term_.end() && at->first == term; ++at) {
+      if (!at->second->usable() || at->second->selector->matches(*pod.labels)) {
+        found.push_back(at->second);
+      }
+    }
+  };
+  look_under({}, {});
+  for (const auto& [key, value] : *pod.labels) {
+    look_under(key, value);
+  }
+  return found;
+}
+
+std::int32_t Budgets::left(const DisruptionBudget& budget) const {
+  const auto taken = taken_.find(&budget);
+  const std::int32_t allowed = budget.lagging() ? 0 : std::max(budget.disruptions_allowed, 0);
+  return allowed - (taken == taken_.end() ? 0 : taken->second);
+}
+
+bool Budgets::take(const std::vector<PodPtr>& pods) {
+  bool enough = true;
+  for (const PodPtr& pod : pods) {
+    for (const DisruptionBudget* budget : covering(*pod)) {
+      enough = enough && left(*budget) > 0;
+      ++taken_[budget];
+    }
+  }
+  return enough;
+}
+
+bool is_mirror(const Pod& pod) { return pod.annotations->find("kubernetes.io/config.mirror") != nullptr; }
+
+bool from_daemon_set(const Pod& pod) {
+  return pod.controller->kind == "DaemonSet" ||
+         annotated(pod, "cluster-autoscaler.kubernetes.io/daemonset-pod", "true");
+}
+
+bool long_terminating(const Pod& pod, WallTime now) {
+  // In whole seconds, since a grace period may be too long for a Duration.
+  return pod.deleted &&
+         std::chrono::ceil<std::chrono::seconds>(now - *pod.deleted) - 30s > pod.spec->termination_grace.value_or(30s);
+}
+
+bool needs_new_place(const Pod& pod, WallTime now) { return !ignored(pod, now) && !from_daemon_set(pod); }
+
+DrainReview review_pods(const std::vector<PodPtr>& pods_on_node, const ObjectStore& objects,
+                        const ScaleDownSettings& settings, WallTime now) {
+  return review_pods(pods_on_node, objects, Budgets(objects), settings, now);
+}
+
+DrainReview review_pods(const std::vector<PodPtr>& pods_on_node, const ObjectStore& objects, const Budgets& budgets,
+                        const ScaleDownSettings& settings, WallTime now) {
+  const Rules rules{objects, budgets, settings, now};
+  DrainReview review;
+  for (const PodPtr& pod : pods_on_node) {
+    if (!pod->usable()) {
+      return {.blocker = blocks("UnreadablePod", *pod, fmt::format("cannot be read: {}", *pod->defect))};
+    }
+    if (ignored(*pod, now)) {
+      continue;
+    }
+    if (std::optional<Step> blocker = rules.blocker(*pod)) {
+      return {.blocker = std::move(blocker)};
+    }
+    (from_daemon_set(*pod) ? review.daemon_set_pods : review.moving).push_back(pod);
+  }
+  return review;
+}
+
+}  // namespace bellows::nodes
