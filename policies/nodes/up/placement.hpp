@@ -1,23 +1,37 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <unordered_map>
 
-#include "api/pod.hpp"
-#include "policies/nodes/provider.hpp"
+#include "policies/fit/simulation.hpp"
+#include "policies/nodes/survey.hpp"
 
 namespace bellows::nodes {
-
-// Names the node that takes a group's size from `ordinal` to one more, from its purchase until it is there. No real
-// node can have the name.
-[[nodiscard]] inline std::string upcoming_name(const NodeGroup& group, std::int32_t ordinal) {
-  return group.id + "#" + std::to_string(ordinal);
-}
 
 // Where a pod that has no node was put.
 struct Placement {
   PodPtr pod;
-  std::string node;
+  std::string node;  // From NodeNames.
+};
+
+// Names for a simulation's nodes that mean the same in the next iteration. A node that is not there yet is
+// "<group id>#<the group's size without it>", which no real node can be.
+class NodeNames {
+ public:
+  // The simulation's first imagined nodes must be those of add_upcoming().
+  NodeNames(const Survey& survey, const fit::Simulation& simulation);
+
+  void add(fit::NodeId id, const NodeGroup& group, std::int32_t ordinal);
+
+  [[nodiscard]] const std::string& of(fit::NodeId id) const;
+  [[nodiscard]] std::optional<fit::NodeId> find(const std::string& name) const;
+
+ private:
+  const fit::Simulation& simulation_;
+  std::unordered_map<fit::NodeId, std::string> names_;
+  std::unordered_map<std::string, fit::NodeId> ids_;
 };
 
 }  // namespace bellows::nodes

@@ -1,0 +1,277 @@
+#include "policies/nodes/up/estimate.hpp"
+
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+
+namespace bellows::nodes {
+namespace {
+
+bool needs_only_room(const Pod& pod, const fit::Resources& requests) {
+  return !follows_others(pod) && pod.spec->anti_affinity.empty() && pod.spec->host_ports.empty() &&
+         pod.claims.empty() && requests.others.empty();
+}
+
+// The selectors of the pods that a scale-up may add.
+std::set<Selector> selectors_of(const std::vector<Shape>& shapes, const Survey& survey) {
+  std::set<Selector> selectors;
+  const auto collect = [&](const auto& terms) {
+    for (const auto& term : terms) {
+      if (term.selector) {
+        selectors.insert(*term.selector);
+      }
+    }
+  };
+  for (const Shape& shape : shapes) {
+    const PodSpec& spec = *shape.pods.back()->spec;
+    collect(spec.affinity);
+    collect(spec.anti_affinity);
+    collect(spec.spread);
+  }
+  for (const SurveyedGroup& group : survey.groups) {
+    if (group.node_template) {
+      for (const PodPtr& pod : group.node_template->overhead) {
+        collect(pod->spec->anti_affinity);
+      }
+    }
+  }
+  return selectors;
+}
+
+double share(std::int64_t part, std::int64_t whole) {
+  return whole > 0 ? static_cast<double>(part) / static_cast<double>(whole) : 0;
+}
+
+class Packer {
+ public:
+  Packer(const NodeTemplate& node_template, Room fresh, std::int32_t max_nodes, bool simulated,
+         fit::Simulation& simulation)
+      : template_(node_template),
+        fresh_(fresh),
+        max_nodes_(max_nodes),
+        simulated_(simulated),
+        simulation_(simulation),
+        first_(simulation.size()) {}
+
+  void pack(std::uint32_t position, const Shape& shape) {
+    position_ = position;
+    shape_ = &shape;
+    left_ = shape.pods.size();
+    given_up_ = false;
+    fill_open_nodes();
+    while (wanting() && (fill_newest_node() || open_node())) {
+    }
+    if (const std::size_t placed = shape.pods.size() - left_; placed > 0) {
+      result_.requested.millicores += static_cast<double>(placed) * static_cast<double>(shape.need.cpu);
+      result_.requested.bytes += static_cast<double>(placed) * static_cast<double>(shape.need.memory);
+      result_.oldest = std::min(result_.oldest, shape.pods.back()->created);
+    }
+  }
+
+  Estimate take() { return std::move(result_); }
+
+ private:
+  [[nodiscard]] bool wanting() const { return left_ > 0 && !given_up_; }
+  [[nodiscard]] const PodPtr& pod() const { return shape_->pods[left_ - 1]; }
+
+  void put(std::uint32_t node) {
+    if (!shape_->plain) {
+      simulation_.place(pod(), first_ + node);
+    }
+    free_[node].cpu -= shape_->need.cpu;
+    free_[node].memory -= shape_->need.memory;
+    free_[node].pods -= shape_->need.pods;
+    result_.slots.push_back({position_, node});
+    --left_;
+  }
+
+  fit::Verdict offer(std::uint32_t node) {
+    if (!free_[node].holds(shape_->need)) {
+      return {fit::Rule::Resources};
+    }
+    const fit::Verdict verdict = shape_->plain ? fit::Verdict{} : simulation_.check(*pod(), first_ + node);
+    if (verdict.fits()) {
+      put(node);
+    }
+    // The copies are all in one domain of any key but the hostname.
+    given_up_ = verdict.rule == fit::Rule::Spread;
+    return verdict;
+  }
+
+  // Goes round the nodes from where it last stopped, one pod to each, until none takes another.
+  void fill_open_nodes() {
+    const std::size_t before = left_;
+    lap_.clear();
+    const std::uint32_t start = cursor_;
+    visit(start, static_cast<std::uint32_t>(free_.size()));
+    visit(0, start);
+    for (std::size_t last = before; wanting() && left_ < last;) {
+      last = left_;
+      std::erase_if(lap_, [this](std::uint32_t node) { return !wanting() || !take_turn(node); });
+    }
+  }
+
+  void visit(std::uint32_t from, std::uint32_t to) {
+    const auto end = free_.begin() + to;
+    const auto has_room = [need = shape_->need](const Room& room) { return room.holds(need); };
+    for (auto at = free_.begin() + from; wanting() && (at = std::find_if(at, end, has_room)) != end; ++at) {
+      if (const auto node = static_cast<std::uint32_t>(at - free_.begin()); take_turn(node)) {
+        lap_.push_back(node);
+      }
+    }
+  }
+
+  // Returns whether the node is worth another turn.
+  bool take_turn(std::uint32_t node) {
+    const fit::Verdict verdict = offer(node);
+    if (verdict.fits()) {
+      cursor_ = node + 1;
+    }
+    return verdict.fits() || verdict.hostname_spread();
+  }
+
+  bool fill_newest_node() {
+    if (free_.empty()) {
+      return false;
+    }
+    const fit::Verdict verdict = offer(static_cast<std::uint32_t>(free_.size() - 1));
+    return verdict.fits() || (verdict.hostname_spread() && fill_any_node());
+  }
+
+  // The other nodes have refused already. A new node changes their minds only by making up the least number of domains.
+  bool fill_any_node() {
+    if (std::ranges::none_of(pod()->spec->spread, [](const SpreadConstraint& each) { return each.min_domains > 1; })) {
+      return false;
+    }
+    const std::optional<fit::NodeId> found = simulation_.find_if(
+        *pod(), [this](fit::NodeId id) { return id < first_ || free_[id - first_].holds(shape_->need); });
+    if (found && *found >= first_) {
+      put(*found - first_);
+    } else if (found) {
+      simulation_.place(pod(), *found);
+      result_.slots.push_back({position_, *found, false});
+      --left_;
+    }
+    return found.has_value();
+  }
+
+  bool open_node() {
+    if (given_up_ || result_.nodes >= max_nodes_) {
+      return false;
+    }
+    if (simulated_) {
+      const fit::Simulation::Mark mark = simulation_.mark();
+      const fit::NodeId id = simulation_.add_node(template_.node, template_.overhead);
+      if (!shape_->plain && !simulation_.check(*pod(), id).fits()) {
+        simulation_.rollback(mark);
+        return false;
+      }
+    }
+    free_.push_back(fresh_);
+    put(static_cast<std::uint32_t>(result_.nodes++));
+    return true;
+  }
+
+  const NodeTemplate& template_;
+  Room fresh_;
+  std::int32_t max_nodes_;
+  bool simulated_;  // Whether the opened nodes are in the simulation too, numbered from first_.
+  fit::Simulation& simulation_;
+  fit::NodeId first_;
+  std::vector<Room> free_;
+  std::uint32_t cursor_ = 0;
+  Estimate result_;
+
+  // Of the shape being packed.
+  std::uint32_t position_ = 0;
+  const Shape* shape_ = nullptr;
+  std::size_t left_ = 0;
+  bool given_up_ = false;
+  std::vector<std::uint32_t> lap_;
+};
+
+}  // namespace
+
+std::vector<Shape> shapes_of(std::span<const PodPtr> pods, const Survey& survey, const fit::Simulation& simulation) {
+  std::vector<Shape> shapes;
+  std::unordered_map<fit::ClassId, std::size_t> positions;
+  for (const PodPtr& pod : pods) {
+    const auto [found, added] = positions.try_emplace(simulation.class_of(*pod), shapes.size());
+    if (added) {
+      shapes.emplace_back();
+    }
+    shapes[found->second].pods.push_back(pod);
+  }
+  const std::set<Selector> selectors = selectors_of(shapes, survey);
+  for (Shape& shape : shapes) {
+    std::ranges::stable_sort(shape.pods, {}, [](const PodPtr& pod) { return pod->created; });
+    std::ranges::reverse(shape.pods);
+    const Pod& pod = *shape.pods.back();
+    const fit::Resources& requests = simulation.requests(pod);
+    shape.need = {requests.cpu, requests.memory, requests.pods};
+    shape.plain =
+        needs_only_room(pod, requests) && std::ranges::none_of(selectors, [&](const Selector& selector) {
+          return std::ranges::any_of(shape.pods, [&](const PodPtr& each) { return selector.matches(*each->labels); });
+        });
+  }
+  return shapes;
+}
+
+Estimator::Estimator(const NodeTemplate& node_template, std::span<const Shape> shapes, fit::Simulation& simulation)
+    : template_(node_template), shapes_(shapes), simulation_(simulation), fits_(shapes.size()) {
+  const fit::Simulation::Mark mark = simulation.mark();
+  const fit::NodeId fresh = simulation.add_node(template_.node, template_.overhead);
+  const fit::Resources& all = simulation.allocatable(fresh);
+  const fit::Resources& used = simulation.requested(fresh);
+  // A node that is overcommitted on a resource still takes pods that ask for none of it.
+  const auto left = [](std::int64_t amount) { return std::max<std::int64_t>(amount, 0); };
+  free_ = {left(all.cpu - used.cpu), left(all.memory - used.memory), left(all.pods - used.pods)};
+
+  std::vector<std::pair<double, std::uint32_t>> by_size;
+  for (std::uint32_t at = 0; at < shapes.size(); ++at) {
+    const Shape& shape = shapes[at];
+    if (!shape.pods.empty() && free_.holds(shape.need)) {
+      fits_[at] = simulation.check(*shape.pods.back(), fresh).fits();
+      if (fits_[at] || follows_others(*shape.pods.back())) {
+        by_size.emplace_back(-share(shape.need.cpu, all.cpu) - share(shape.need.memory, all.memory), at);
+      }
+    }
+  }
+  simulation.rollback(mark);
+  std::ranges::sort(by_size);
+  for (const auto& [size, at] : by_size) {
+    possible_.push_back(at);
+  }
+  list_fitting();
+}
+
+void Estimator::refresh() {
+  std::erase_if(possible_, [this](std::uint32_t at) { return shapes_[at].pods.empty(); });
+  const fit::Simulation::Mark mark = simulation_.mark();
+  const fit::NodeId fresh = simulation_.add_node(template_.node, template_.overhead);
+  for (const std::uint32_t at : possible_) {
+    if (!shapes_[at].plain) {
+      fits_[at] = simulation_.check(*shapes_[at].pods.back(), fresh).fits();
+    }
+  }
+  simulation_.rollback(mark);
+  list_fitting();
+}
+
+void Estimator::list_fitting() {
+  fitting_.clear();
+  std::ranges::copy_if(possible_, std::back_inserter(fitting_), [this](std::uint32_t at) { return fits(at); });
+}
+
+Estimate Estimator::estimate(std::int32_t max_nodes) const {
+  const bool simulated = std::ranges::any_of(fitting_, [this](std::uint32_t at) { return !shapes_[at].plain; });
+  const fit::Simulation::Mark mark = simulation_.mark();
+  Packer packer(template_, free_, max_nodes, simulated, simulation_);
+  for (const std::uint32_t at : fitting_) {
+    packer.pack(at, shapes_[at]);
+  }
+  simulation_.rollback(mark);
+  return packer.take();
+}
+
+}  // namespace bellows::nodes

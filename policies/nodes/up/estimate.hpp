@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "policies/fit/simulation.hpp"
+#include "policies/nodes/survey.hpp"
+#include "policies/nodes/up/expanders.hpp"
+
+namespace bellows::nodes {
+
+// The resources that every pod takes, cheap enough to compare for each pod on each node of each group.
+struct Room {
+  std::int64_t cpu = 0;
+  std::int64_t memory = 0;
+  std::int64_t pods = 0;
+
+  [[nodiscard]] bool holds(const Room& need) const {
+    return need.cpu <= cpu && need.memory <= memory && need.pods <= pods;
+  }
+};
+
+// Pending pods that get the same verdict on every node.
+struct Shape {
+  std::vector<PodPtr> pods;  // Those that have no node yet. They are served from the back, where the oldest is.
+  Room need;
+  // Whether Room alone decides how many fit a node that one fits, and no other pod minds where they go. Such pods are
+  // packed by arithmetic, without the simulation.
+  bool plain = false;
+};
+
+[[nodiscard]] std::vector<Shape> shapes_of(std::span<const PodPtr> pods, const Survey& survey,
+                                           const fit::Simulation& simulation);
+
+// Whether a node that refuses the pod may take it once other pods have been placed.
+[[nodiscard]] inline bool follows_others(const Pod& pod) {
+  return !pod.spec->affinity.empty() || !pod.spec->spread.empty();
+}
+
+// The next pod of a shape, and where it goes.
+struct Slot {
+  std::uint32_t shape = 0;
+  std::uint32_t node = 0;  // A position among the opened nodes, or else a fit::NodeId.
+  bool opened = true;
+};
+
+struct Estimate {
+  std::int32_t nodes = 0;
+  std::vector<Slot> slots;  // In the order in which they were filled.
+  CpuAndMemory requested;
+  WallTime oldest = WallTime::max();  // When the oldest of the pods was created.
+};
+
+// Packs pending pods on copies of one group's template. It leaves the simulation as it found it.
+class Estimator {
+ public:
+  Estimator(const NodeTemplate& node_template, std::span<const Shape> shapes, fit::Simulation& simulation);
+
+  // Looks again at which shapes fit, after pods have been placed.
+  void refresh();
+  // The shapes that have pods and fit a new node, largest first.
+  [[nodiscard]] const std::vector<std::uint32_t>& fitting() const { return fitting_; }
+  [[nodiscard]] bool fits(std::uint32_t shape) const { return fits_[shape]; }
+
+  [[nodiscard]] Estimate estimate(std::int32_t max_nodes) const;
+
+ private:
+  void list_fitting();
+
+  const NodeTemplate& template_;
+  std::span<const Shape> shapes_;
+  fit::Simulation& simulation_;
+  Room free_;
+  std::vector<std::uint32_t> possible_;  // Like fitting_, with those that other pods may yet let in.
+  std::vector<std::uint32_t> fitting_;
+  std::vector<bool> fits_;
+};
+
+}  // namespace bellows::nodes

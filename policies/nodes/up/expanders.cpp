@@ -1,0 +1,178 @@
+#include "policies/nodes/up/expanders.hpp"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "api/text.hpp"
+#include "policies/nodes/up/wording.hpp"
+
+namespace bellows::nodes {
+namespace {
+
+using Options = std::span<const Option* const>;
+
+std::string names_of(Options options) {
+  std::vector<std::string_view> names;
+  for (const Option* option : options) {
+    names.push_back(option->group);
+  }
+  return listed(names);
+}
+
+template <class Score>
+std::vector<const Option*> highest(Options options, const Score& score) {
+  std::vector<const Option*> kept;
+  decltype(score(*options.front())) best{};
+  for (const Option* option : options) {
+    const auto scored = score(*option);
+    if (kept.empty() || scored > best) {
+      kept.clear();
+      best = scored;
+    }
+    if (scored == best) {
+      kept.push_back(option);
+    }
+  }
+  return kept;
+}
+
+Narrowing keep(const std::vector<const Option*>& kept, Options of, std::string_view reason, std::string_view why) {
+  return {kept,
+          {std::string(reason),
+           fmt::format("kept {} of {}, {}: {}", kept.size(), counted(std::ssize(of), "option"), why, names_of(kept))}};
+}
+
+double unused_share(double capacity, double requested) { return capacity > 0 ? (capacity - requested) / capacity : 0; }
+
+Narrowing least_waste(Options options, const ExpanderInputs& /*inputs*/) {
+  const auto cpu = [](const Option& each) { return unused_share(each.capacity.millicores, each.requested.millicores); };
+  const auto memory = [](const Option& each) { return unused_share(each.capacity.bytes, each.requested.bytes); };
+  const auto kept = highest(options, [&](const Option& each) { return -(cpu(each) + memory(each)); });
+  return keep(kept, options, "LeastWaste",
+              fmt::format("for the least waste ({:.0f}% of cpu and {:.0f}% of memory)", 100 * cpu(*kept.front()),
+                          100 * memory(*kept.front())));
+}
+
+Narrowing most_pods(Options options, const ExpanderInputs& /*inputs*/) {
+  const auto kept = highest(options, [](const Option& each) { return each.pods; });
+  return keep(kept, options, "MostPods", fmt::format("for the most pods ({})", kept.front()->pods));
+}
+
+Narrowing least_nodes(Options options, const ExpanderInputs& /*inputs*/) {
+  const auto kept = highest(options, [](const Option& each) { return std::pair(each.nodes > 0, -each.nodes); });
+  return keep(kept, options, "LeastNodes", fmt::format("for the fewest nodes ({})", kept.front()->nodes));
+}
+
+Narrowing at_random(Options options, const ExpanderInputs& inputs) {
+  return keep({options[inputs.random(options.size())]}, options, "Random", "at random");
+}
+
+// A configuration that is missing or broken never stops a scale-up: the next expander decides.
+Narrowing pass_on(Options options, std::string_view reason, std::string_view why) {
+  return {{options.begin(), options.end()},
+          {std::string(reason), fmt::format("the priority expander passed on {}, because the ConfigMap {} {}",
+                                            counted(std::ssize(options), "option"), priority_config_map_name, why)}};
+}
+
+Narrowing by_priority(Options options, const ExpanderInputs& inputs) {
+  const Priorities& priorities = inputs.priorities;
+  if (!priorities.present()) {
+    return pass_on(options, "PriorityConfigMapMissing", "does not exist");
+  }
+  if (!priorities.defect().empty()) {
+    Narrowing result = pass_on(options, "PriorityConfigMapInvalid", "is invalid: " + priorities.defect());
+    result.events.push_back(
+        {Event::Type::Warning, result.step.reason, "priorities are ignored: " + priorities.defect()});
+    return result;
+  }
+  std::vector<Event> events;
+  const auto kept = highest(options, [&](const Option& each) {
+    const std::optional<std::int64_t> priority = priorities.of(each.group);
+    if (!priority) {
+      events.push_back({Event::Type::Warning, "PriorityConfigMapNotMatchedGroup",
+                        fmt::format("no pattern matches the node group {}", each.group)});
+    }
+    return priority;
+  });
+  const std::optional<std::int64_t> best = priorities.of(kept.front()->group);
+  Narrowing result = best ? keep(kept, options, "Priority", fmt::format("for the highest priority ({})", *best))
+                          : pass_on(options, "PriorityConfigMapNoGroupMatched", "has no pattern that matches any");
+  if (!best) {
+    events.push_back({Event::Type::Warning, result.step.reason,
+                      "no pattern matches any node group that could grow, so priorities play no part"});
+  }
+  result.events = std::move(events);
+  return result;
+}
+
+struct Named {
+  std::string_view name;
+  Expander narrow;
+};
+
+constexpr std::array<Named, 5> expanders{{{"least-nodes", least_nodes},
+                                          {"least-waste", least_waste},
+                                          {"most-pods", most_pods},
+                                          {"priority", by_priority},
+                                          {"random", at_random}}};
+
+Expander find_expander(std::string_view name) {
+  const auto* found = std::ranges::find(expanders, name, &Named::name);
+  return found == expanders.end() ? nullptr : found->narrow;
+}
+
+std::string known_names() {
+  std::array<std::string_view, expanders.size()> names;
+  std::ranges::transform(expanders, names.begin(), &Named::name);
+  return listed(names);
+}
+
+}  // namespace
+
+Result<void> check_expanders(const std::vector<std::string>& names) {
+  if (names.empty()) {
+    return failure("at least one expander is needed, of " + known_names());
+  }
+  for (auto name = names.begin(); name != names.end(); ++name) {
+    if (find_expander(*name) == nullptr) {
+      return failure(fmt::format("there is no expander \"{}\"; there are {}", printable(*name, 100), known_names()));
+    }
+    if (std::find(names.begin(), name, *name) != name) {
+      return failure(fmt::format("the expander \"{}\" is given twice", *name));
+    }
+    if (name != names.begin() && *std::prev(name) == "random") {
+      return failure(fmt::format(R"(the expander "{}" comes after "random", which leaves nothing to choose)", *name));
+    }
+  }
+  return {};
+}
+
+Choice choose(std::span<const Option> options, const std::vector<std::string>& chain, const ExpanderInputs& inputs) {
+  std::vector<const Option*> left;
+  for (const Option& option : options) {
+    left.push_back(&option);
+  }
+  Choice choice;
+  const auto consult = [&](Expander narrow) {
+    Narrowing narrowing = narrow(left, inputs);
+    left = std::move(narrowing.kept);
+    choice.steps.push_back(std::move(narrowing.step));
+    std::ranges::move(narrowing.events, std::back_inserter(choice.events));
+  };
+  for (const std::string& name : chain) {
+    if (const Expander narrow = find_expander(name)) {
+      consult(narrow);
+    }
+    if (left.size() == 1) {
+      break;
+    }
+  }
+  if (left.size() > 1) {
+    consult(at_random);
+  }
+  choice.option = static_cast<std::size_t>(left.front() - options.data());
+  return choice;
+}
+
+}  // namespace bellows::nodes

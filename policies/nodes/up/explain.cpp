@@ -1,0 +1,213 @@
+#include "policies/nodes/up/explain.hpp"
+
+#include <algorithm>
+#include <map>
+#include <unordered_map>
+
+#include <fmt/format.h>
+
+#include "api/text.hpp"
+#include "policies/nodes/up/headroom.hpp"
+#include "policies/nodes/up/wording.hpp"
+
+namespace bellows::nodes {
+namespace {
+
+constexpr std::size_t max_event_bytes = 1024;
+constexpr std::size_t max_step_bytes = 4096;  // Of group names, over all the steps of a Decision.
+constexpr std::size_t max_cause_bytes = 200;
+constexpr std::size_t max_causes = 16;
+
+// The groups that give one reason.
+struct Cause {
+  const Step* step;
+  std::vector<std::string_view> groups;
+};
+
+// `steps` has an entry for each group, null for one that gives no reason. The rarest come first, as they tell most.
+std::vector<Cause> causes_of(const std::vector<const Step*>& steps, const Survey& survey) {
+  std::vector<Cause> causes;
+  for (std::size_t group = 0; group < steps.size(); ++group) {
+    if (steps[group] == nullptr) {
+      continue;
+    }
+    auto found = std::ranges::find_if(causes, [&](const Cause& each) { return *each.step == *steps[group]; });
+    if (found == causes.end()) {
+      found = causes.insert(found, {steps[group]});
+    }
+    found->groups.push_back(survey.groups[group].id);
+  }
+  std::ranges::stable_sort(causes, {}, [](const Cause& each) { return each.groups.size(); });
+  return causes;
+}
+
+std::vector<Step> steps_of(const std::vector<Cause>& causes) {
+  std::vector<Step> steps;
+  const std::size_t shown = std::min(causes.size(), max_causes);
+  std::size_t budget = max_step_bytes;
+  for (const Cause& cause : std::span(causes).first(shown)) {
+    const std::string names = listed(cause.groups, budget / (shown - steps.size()));
+    budget -= std::min(budget, names.size());
+    steps.push_back({cause.step->reason, fmt::format("{}: {}", names, cause.step->message)});
+  }
+  if (shown < causes.size()) {
+    steps.push_back({"MoreReasons", fmt::format("other groups give {}",
+                                                counted(std::ssize(causes) - std::ssize(steps), "more reason"))});
+  }
+  return steps;
+}
+
+// Each item starts as cluster-autoscaler's does, with a count and a reason, because people search for that.
+std::string summary_of(const std::vector<Cause>& causes) {
+  if (causes.empty()) {
+    return "there is no node group";
+  }
+  const auto full = std::ranges::find(causes, cluster_full_reason, [](const Cause& each) { return each.step->reason; });
+  if (full != causes.end()) {
+    return full->step->message;
+  }
+  constexpr std::size_t room = max_event_bytes - 64;
+  std::string text;
+  for (std::size_t at = 0; at < causes.size(); ++at) {
+    const Cause& cause = causes[at];
+    const std::string item = fmt::format("{} {} ({})", cause.groups.size(), cause.step->message,
+                                         listed(cause.groups, room / (2 * causes.size())));
+    if (at > 0 && text.size() + item.size() > room) {
+      return fmt::format("{}, and {}", text, counted(static_cast<std::int64_t>(causes.size() - at), "more reason"));
+    }
+    text.append(at > 0 ? ", " : "").append(item);
+  }
+  return text;
+}
+
+PodVerdict refusal(const std::vector<const Step*>& steps, const Survey& survey) {
+  if (std::ranges::count(steps, nullptr) > 0) {
+    return {"ScaleUpDeferred", "waits for the next decision, because this one has reached --max-nodes-per-scaleup"};
+  }
+  const std::vector<Cause> causes = causes_of(steps, survey);
+  const std::string message = printable("pod didn't trigger scale-up: " + summary_of(causes), max_event_bytes);
+  return {"NotTriggerScaleUp", message, steps_of(causes), {{Event::Type::Normal, "NotTriggerScaleUp", message}}};
+}
+
+// Keeps one Step for each wording, so that shapes that are refused alike can be told by comparing pointers.
+class Misfits {
+ public:
+  const Step* of(const Pod& pod, fit::NodeId node, const fit::Simulation& simulation) {
+    const fit::Verdict verdict = simulation.check(pod, node);
+    if (verdict.fits()) {
+      return nullptr;
+    }
+    const auto [found, added] = steps_.try_emplace(simulation.explain(pod, node));
+    if (added) {
+      const std::string cause = printable(found->first, max_cause_bytes);
+      found->second = verdict.unknown() ? Step{"FitUnknown", "cannot tell whether the pod fits: " + cause}
+                                        : Step{"DoesNotFit", cause};
+    }
+    return &found->second;
+  }
+
+ private:
+  std::unordered_map<std::string, Step> steps_;
+};
+
+}  // namespace
+
+std::size_t PodVerdict::fingerprint() const {
+  std::string text = fmt::format("{}\n{}", reason, message);
+  for (const Step& step : steps) {
+    text.append("\n").append(step.message);
+  }
+  return std::hash<std::string>{}(text);
+}
+
+Decision PodVerdict::about(const Pod& pod, WallTime now) const {
+  return {.time = now,
+          .controller = Controller::Nodes,
+          .subject = Subject::of(pod),
+          .applied = applied,
+          .reason = reason,
+          .message = message,
+          .steps = steps,
+          .events = events};
+}
+
+std::vector<Step> describe(const Obstacles& obstacles, const Survey& survey) {
+  std::vector<const Step*> steps;
+  for (const std::optional<Step>& obstacle : obstacles) {
+    steps.push_back(obstacle ? &*obstacle : nullptr);
+  }
+  return steps_of(causes_of(steps, survey));
+}
+
+Increase increase_of(const Survey& survey, std::size_t group, std::int32_t from, std::int32_t to, const Step& why,
+                     WallTime now) {
+  const SurveyedGroup& surveyed = survey.groups[group];
+  return {.group = group,
+          .from = from,
+          .to = to,
+          .decision = {.time = now,
+                       .controller = Controller::Nodes,
+                       .subject = surveyed.record ? Subject::of(*surveyed.record) : Subject{.name = surveyed.id},
+                       .current = from,
+                       .desired = to,
+                       .reason = why.reason,
+                       .message = fmt::format("{} grows from {} to {} {}", surveyed.id, from, to, why.message)},
+          .announcement = {Event::Type::Normal, "ScaledUpGroup",
+                           fmt::format("Scale-up: group {} size set to {} instead of {} (max: {})", surveyed.id, to,
+                                       from, surveyed.max)}};
+}
+
+PodVerdict triggered_by(std::span<const Increase> increases, const Survey& survey) {
+  std::vector<std::string> items;
+  for (const Increase& increase : increases) {
+    const SurveyedGroup& group = survey.groups[increase.group];
+    items.push_back(fmt::format("{{{} {}->{} (max: {})}}", group.id, increase.from, increase.to, group.max));
+  }
+  const std::string message =
+      printable(fmt::format("pod triggered scale-up: [{}]", fmt::join(items, " ")), max_event_bytes);
+  return {.reason = "TriggeredScaleUp",
+          .message = message,
+          .steps = increases.front().decision.steps,
+          .events = {{Event::Type::Normal, "TriggeredScaleUp", message}},
+          .applied = true};
+}
+
+std::vector<PodVerdict> refuse(std::span<const Shape> shapes, const Obstacles& obstacles, const Obstacles& shortfalls,
+                               const Survey& survey, fit::Simulation& simulation) {
+  std::vector<const Shape*> left;
+  for (const Shape& shape : shapes) {
+    if (!shape.pods.empty()) {
+      left.push_back(&shape);
+    }
+  }
+  Misfits misfits;
+  std::vector<std::vector<const Step*>> steps(left.size());
+  for (std::size_t group = 0; group < survey.groups.size() && !left.empty(); ++group) {
+    const std::optional<NodeTemplate>& node_template = survey.groups[group].node_template;
+    if (const std::optional<Step>& obstacle = obstacles[group]) {
+      std::ranges::for_each(steps, [&](std::vector<const Step*>& each) { each.push_back(&*obstacle); });
+    } else if (node_template) {
+      const std::optional<Step>& shortfall = shortfalls[group];
+      const fit::Simulation::Mark mark = simulation.mark();
+      const fit::NodeId fresh = simulation.add_node(node_template->node, node_template->overhead);
+      for (std::size_t at = 0; at < left.size(); ++at) {
+        const Step* misfit = misfits.of(*left[at]->pods.back(), fresh, simulation);
+        steps[at].push_back(misfit == nullptr && shortfall ? &*shortfall : misfit);
+      }
+      simulation.rollback(mark);
+    }
+  }
+
+  std::vector<PodVerdict> verdicts;
+  std::map<std::vector<const Step*>, std::size_t> positions;
+  for (std::size_t at = 0; at < left.size(); ++at) {
+    const auto [found, added] = positions.try_emplace(std::move(steps[at]), verdicts.size());
+    if (added) {
+      verdicts.push_back(refusal(found->first, survey));
+    }
+    std::ranges::copy(left[at]->pods, std::back_inserter(verdicts[found->second].pods));
+  }
+  return verdicts;
+}
+
+}  // namespace bellows::nodes

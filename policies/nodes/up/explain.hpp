@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "policies/nodes/up/estimate.hpp"
+#include "policies/nodes/up/scale_up.hpp"
+
+namespace bellows::nodes {
+
+// For each group of the survey, why it does not grow, whatever the pod.
+using Obstacles = std::vector<std::optional<Step>>;
+
+// One step for each kind of obstacle, naming its groups.
+[[nodiscard]] std::vector<Step> describe(const Obstacles& obstacles, const Survey& survey);
+
+// `why` ends the Decision's sentence.
+[[nodiscard]] Increase increase_of(const Survey& survey, std::size_t group, std::int32_t from, std::int32_t to,
+                                   const Step& why, WallTime now);
+
+[[nodiscard]] PodVerdict triggered_by(std::span<const Increase> increases, const Survey& survey);
+
+// What kept each group from taking the pods that the shapes still have. `shortfalls` count only for a pod that fits the
+// group. A pod that nothing keeps from some group is told that it waits for the next decision.
+[[nodiscard]] std::vector<PodVerdict> refuse(std::span<const Shape> shapes, const Obstacles& obstacles,
+                                             const Obstacles& shortfalls, const Survey& survey,
+                                             fit::Simulation& simulation);
+
+}  // namespace bellows::nodes

@@ -1,0 +1,387 @@
+#include "policies/nodes/up/scale_up.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <memory>
+#include <ranges>
+
+#include "policies/nodes/up/estimate.hpp"
+#include "policies/nodes/up/explain.hpp"
+#include "policies/nodes/up/headroom.hpp"
+#include "policies/nodes/up/wording.hpp"
+
+namespace bellows::nodes {
+namespace {
+
+struct Offer {
+  std::vector<std::size_t> groups;  // The one that was estimated, then those that it is balanced with.
+  Estimate estimate;
+};
+
+struct NewNode {
+  fit::NodeId id = 0;
+  std::size_t group = 0;
+  std::int32_t ordinal = 0;  // The group's size without it.
+};
+
+// Carries an offer out in the simulation. The estimate knew neither the limits nor the similar groups, so each pod is
+// checked again on the node that it really gets, and a node is bought only for a pod that fits it.
+class Buyer {
+ public:
+  Buyer(const Survey& survey, const Offer& offer, std::span<const Shape> shapes, Headroom headroom,
+        fit::Simulation& simulation)
+      : survey_(survey),
+        groups_(offer.groups),
+        shapes_(shapes),
+        headroom_(std::move(headroom)),
+        simulation_(simulation),
+        taken_(shapes.size()) {
+    const fit::NodeId first = simulation.size();
+    follow(offer.estimate);
+    while (!nodes_.empty() && settle(first)) {
+    }
+  }
+
+  [[nodiscard]] const Headroom& headroom() const { return headroom_; }
+  [[nodiscard]] const std::vector<NewNode>& nodes() const { return nodes_; }
+  [[nodiscard]] const std::vector<std::pair<PodPtr, fit::NodeId>>& placed() const { return placed_; }
+  [[nodiscard]] std::size_t taken(std::size_t shape) const { return taken_[shape]; }
+
+ private:
+  [[nodiscard]] const PodPtr& next(std::size_t shape) const {
+    return *(shapes_[shape].pods.end() - 1 - static_cast<std::ptrdiff_t>(taken_[shape]));
+  }
+
+  void put(std::size_t shape, fit::NodeId node) {
+    simulation_.place(next(shape), node);
+    placed_.emplace_back(next(shape), node);
+    ++taken_[shape];
+  }
+
+  void follow(const Estimate& estimate) {
+    std::vector<std::optional<fit::NodeId>> opened(static_cast<std::size_t>(estimate.nodes));
+    for (const Slot& slot : estimate.slots) {
+      if (slot.opened && !opened[slot.node]) {
+        opened[slot.node] = buy_for(*next(slot.shape));
+      }
+      const std::optional<fit::NodeId> node = slot.opened ? opened[slot.node] : slot.node;
+      if (node && simulation_.check(*next(slot.shape), *node).fits()) {
+        put(slot.shape, *node);
+      }
+    }
+  }
+
+  // From the smallest group that can have one more.
+  std::optional<fit::NodeId> buy_for(const Pod& pod) {
+    std::vector<std::size_t> order = groups_;
+    std::ranges::stable_sort(order, {}, [this](std::size_t group) { return headroom_.target(group); });
+    for (const std::size_t group : order) {
+      const std::optional<NodeTemplate>& node_template = survey_.groups[group].node_template;
+      if (!node_template || headroom_.obstacle(group)) {
+        continue;
+      }
+      const fit::Simulation::Mark mark = simulation_.mark();
+      const fit::NodeId id = simulation_.add_node(node_template->node, node_template->overhead);
+      if (simulation_.check(pod, id).fits()) {
+        nodes_.push_back({id, group, headroom_.target(group)});
+        headroom_.grow(group, 1);
+        return id;
+      }
+      simulation_.rollback(mark);
+    }
+    return std::nullopt;
+  }
+
+  // Places the other pods that now fit, as the next iteration would. Returns whether more might.
+  bool settle(fit::NodeId first_new) {
+    const std::size_t before = placed_.size();
+    bool followers = false;
+    for (std::size_t shape = 0; shape < shapes_.size(); ++shape) {
+      while (taken_[shape] < shapes_[shape].pods.size()) {
+        const bool follows = follows_others(*next(shape));
+        const std::optional<fit::NodeId> node = simulation_.find(*next(shape), follows ? 0 : first_new);
+        if (!node) {
+          followers = followers || follows;
+          break;
+        }
+        put(shape, *node);
+      }
+    }
+    return followers && placed_.size() > before;
+  }
+
+  const Survey& survey_;
+  const std::vector<std::size_t>& groups_;
+  std::span<const Shape> shapes_;
+  Headroom headroom_;
+  fit::Simulation& simulation_;
+  std::vector<std::size_t> taken_;
+  std::vector<NewNode> nodes_;
+  std::vector<std::pair<PodPtr, fit::NodeId>> placed_;
+};
+
+// Otherwise groups that keep failing would take turns, each out of its back-off by the time the next has timed out, and
+// a group that works would never be tried.
+std::optional<Step> prefer_untried(std::vector<Offer>& offers, const Survey& survey) {
+  const auto failed_at = [&](const Offer& offer) {
+    const std::optional<Now>& failure = survey.groups[offer.groups.front()].last_failure;
+    return failure && failure->wall >= offer.estimate.oldest ? failure->boot : Instant::min();
+  };
+  const Instant earliest = std::ranges::min(offers | std::views::transform(failed_at));
+  std::vector<std::string_view> dropped;
+  for (const Offer& offer : offers) {
+    if (failed_at(offer) > earliest) {
+      dropped.emplace_back(survey.groups[offer.groups.front()].id);
+    }
+  }
+  if (std::erase_if(offers, [&](const Offer& offer) { return failed_at(offer) > earliest; }) == 0) {
+    return std::nullopt;
+  }
+  return Step{"FailedBefore", fmt::format("{}: failed while these pods waited, so others go first", listed(dropped))};
+}
+
+Option option_of(const Offer& offer, const SurveyedGroup& group) {
+  const auto total = [&](std::string_view resource, auto amount) {
+    const Quantity* each = group.node_template ? group.node_template->node->capacity.find(resource) : nullptr;
+    return each == nullptr ? 0 : static_cast<double>((each->*amount)()) * offer.estimate.nodes;
+  };
+  return {.group = group.id,
+          .nodes = offer.estimate.nodes,
+          .pods = offer.estimate.slots.size(),
+          .capacity = {total("cpu", &Quantity::saturated_milli), total("memory", &Quantity::saturated_value)},
+          .requested = offer.estimate.requested};
+}
+
+class Planner {
+ public:
+  Planner(const ScaleUpInputs& inputs, fit::Simulation& simulation)
+      : inputs_(inputs),
+        survey_(inputs.survey),
+        settings_(inputs.settings.scale_up),
+        simulation_(simulation),
+        shapes_(shapes_of(inputs.pods, survey_, simulation)),
+        waiting_(inputs.pods.size()),
+        headroom_(survey_, inputs.settings.limits),
+        estimators_(survey_.groups.size()),
+        obstacles_(survey_.groups.size()),
+        shortfalls_(survey_.groups.size()),
+        names_(survey_, simulation) {
+    for (std::size_t group = 0; group < survey_.groups.size(); ++group) {
+      const std::optional<NodeTemplate>& node_template = survey_.groups[group].node_template;
+      if (node_template && !headroom_.obstacle(group)) {
+        estimators_[group] = std::make_unique<Estimator>(*node_template, shapes_, simulation);
+      }
+    }
+  }
+
+  ScaleUp plan() && {
+    while (waiting_ > 0) {
+      find_obstacles();
+      std::vector<Offer> offers = bought_ < max_nodes() ? collect_offers() : std::vector<Offer>{};
+      if (offers.empty()) {
+        break;
+      }
+      decide(offers);
+    }
+    result_.refusals = refuse(shapes_, obstacles_, shortfalls_, survey_, simulation_);
+    if (waiting_ > 0 && headroom_.in_cluster() == 0) {
+      result_.status_events.push_back(
+          {Event::Type::Warning, std::string(cluster_full_reason),
+           fmt::format("Max total nodes in cluster reached: {}", inputs_.settings.limits.max_nodes_total)});
+    }
+    return std::move(result_);
+  }
+
+ private:
+  [[nodiscard]] std::int64_t max_nodes() const {
+    return settings_.max_nodes_per_scale_up > 0 ? settings_.max_nodes_per_scale_up
+                                                : std::numeric_limits<std::int32_t>::max();
+  }
+
+  void find_obstacles() {
+    for (std::size_t group = 0; group < obstacles_.size(); ++group) {
+      const std::optional<Step>& obstacle = obstacles_[group] = headroom_.obstacle(group);
+      if (obstacle) {
+        estimators_[group].reset();
+      } else if (bought_ > 0 && estimators_[group]) {
+        estimators_[group]->refresh();
+      }
+      if (obstacle && obstacle->reason == resource_limit_reason) {
+        std::ranges::move(headroom_.limits_passed(group), std::inserter(result_.limits_hit, result_.limits_hit.end()));
+      }
+    }
+  }
+
+  [[nodiscard]] bool joins(std::size_t other, std::size_t group) const {
+    const std::optional<NodeTemplate>& one = survey_.groups[group].node_template;
+    const std::optional<NodeTemplate>& another = survey_.groups[other].node_template;
+    return other != group && estimators_[other] && one && another && similar(*one, *another, settings_.balance) &&
+           std::ranges::all_of(estimators_[group]->fitting(),
+                               [&](std::uint32_t shape) { return estimators_[other]->fits(shape); });
+  }
+
+  [[nodiscard]] Offer offer_of(std::size_t group) const {
+    Offer offer{{group}};
+    std::int64_t room = headroom_.in_group(group);
+    for (std::size_t other = 0; settings_.balance.enabled && other < estimators_.size(); ++other) {
+      if (joins(other, group)) {
+        offer.groups.push_back(other);
+        room += headroom_.in_group(other);
+      }
+    }
+    offer.estimate =
+        estimators_[group]->estimate(static_cast<std::int32_t>(std::min({room, headroom_.in_cluster(), max_nodes()})));
+    return offer;
+  }
+
+  std::vector<Offer> collect_offers() {
+    std::vector<Offer> offers;
+    for (std::size_t group = 0; group < estimators_.size(); ++group) {
+      if (!estimators_[group] || shortfalls_[group] || estimators_[group]->fitting().empty()) {
+        continue;
+      }
+      Offer offer = offer_of(group);
+      if (enough(offer.estimate.slots.size())) {
+        offers.push_back(std::move(offer));
+      } else {
+        fall_short(group, offer.estimate.slots.size());
+      }
+    }
+    return offers;
+  }
+
+  [[nodiscard]] bool enough(std::size_t pods) const { return inputs_.atomic ? pods == waiting_ : pods > 0; }
+
+  void fall_short(std::size_t group, std::size_t pods) {
+    shortfalls_[group] = {"CannotHoldAll",
+                          fmt::format("can take only {} of the {} pods within the limits", pods, waiting_)};
+  }
+
+  void decide(std::vector<Offer>& offers) {
+    std::vector<Step> steps = describe(obstacles_, survey_);
+    if (std::optional<Step> step = prefer_untried(offers, survey_)) {
+      steps.push_back(std::move(*step));
+    }
+    std::vector<Option> options;
+    options.reserve(offers.size());
+    for (const Offer& offer : offers) {
+      options.push_back(option_of(offer, survey_.groups[offer.groups.front()]));
+    }
+    Choice choice = choose(options, settings_.expanders, {inputs_.priorities, inputs_.random});
+    std::ranges::move(choice.steps, std::back_inserter(steps));
+    for (Event& event : choice.events) {
+      if (std::ranges::count(result_.priority_events, event) == 0) {
+        result_.priority_events.push_back(std::move(event));
+      }
+    }
+
+    const Offer& offer = offers[choice.option];
+    const fit::Simulation::Mark mark = simulation_.mark();
+    const Buyer buyer(survey_, offer, shapes_, headroom_, simulation_);
+    if (buyer.nodes().empty() || !enough(buyer.placed().size())) {
+      simulation_.rollback(mark);
+      std::ranges::move(buyer.headroom().limits_passed(offer.groups.front()),
+                        std::inserter(result_.limits_hit, result_.limits_hit.end()));
+      fall_short(offer.groups.front(), buyer.placed().size());
+      return;
+    }
+    std::ranges::move(outcome_of(offer, buyer), std::back_inserter(steps));
+    record(offer, buyer, steps);
+  }
+
+  [[nodiscard]] std::vector<Step> outcome_of(const Offer& offer, const Buyer& buyer) const {
+    const Estimate& estimate = offer.estimate;
+    std::vector<std::string_view> ids;
+    for (const std::size_t group : offer.groups) {
+      ids.emplace_back(survey_.groups[group].id);
+    }
+    std::vector<Step> steps{
+        {"Estimated", fmt::format("{} of {} would take {} of the {} waiting", counted(estimate.nodes, "node"),
+                                  ids.front(), counted(std::ssize(estimate.slots), "pod"), waiting_)}};
+    if (ids.size() > 1) {
+      steps.push_back({"Balanced", "each node goes to the smallest of the similar groups " + listed(ids)});
+    }
+    const std::optional<Step> obstacle = buyer.headroom().obstacle(offer.groups.front());
+    if (obstacle && buyer.placed().size() < waiting_) {
+      steps.push_back({obstacle->reason, fmt::format("stopped at {}: {}", counted(std::ssize(buyer.nodes()), "node"),
+                                                     obstacle->message)});
+    }
+    return steps;
+  }
+
+  void record(const Offer& offer, const Buyer& buyer, const std::vector<Step>& steps) {
+    const Step why{"ScaleUp", "for " + counted(std::ssize(buyer.placed()), "pending pod")};
+    Purchase& purchase = result_.purchases.emplace_back();
+    for (const std::size_t group : offer.groups) {
+      if (const std::int32_t to = buyer.headroom().target(group); to > headroom_.target(group)) {
+        purchase.increases.push_back(increase_of(survey_, group, headroom_.target(group), to, why, inputs_.now.wall));
+        purchase.increases.back().decision.steps = steps;
+      }
+    }
+    purchase.triggered = triggered_by(purchase.increases, survey_);
+
+    headroom_ = buyer.headroom();
+    bought_ += std::ssize(buyer.nodes());
+    for (const NewNode& node : buyer.nodes()) {
+      names_.add(node.id, survey_.groups[node.group], node.ordinal);
+    }
+    for (const auto& [pod, node] : buyer.placed()) {
+      purchase.triggered.pods.push_back(pod);
+      result_.placements.push_back({pod, names_.of(node)});
+    }
+    for (std::size_t shape = 0; shape < shapes_.size(); ++shape) {
+      shapes_[shape].pods.resize(shapes_[shape].pods.size() - buyer.taken(shape));
+    }
+    waiting_ -= buyer.placed().size();
+  }
+
+  const ScaleUpInputs& inputs_;
+  const Survey& survey_;
+  const ScaleUpSettings& settings_;
+  fit::Simulation& simulation_;
+  std::vector<Shape> shapes_;
+  std::size_t waiting_;
+  Headroom headroom_;
+  std::vector<std::unique_ptr<Estimator>> estimators_;  // Null for a group that has an obstacle.
+  Obstacles obstacles_;
+  Obstacles shortfalls_;
+  NodeNames names_;
+  std::int64_t bought_ = 0;
+  ScaleUp result_;
+};
+
+}  // namespace
+
+ScaleUp plan_scale_up(const ScaleUpInputs& inputs, fit::Simulation& simulation) {
+  return inputs.pods.empty() ? ScaleUp{} : Planner(inputs, simulation).plan();
+}
+
+std::vector<Increase> raise_to_minimums(const Survey& survey, const Settings& settings, WallTime now,
+                                        std::span<const Increase> written) {
+  if (!settings.scale_up.enforce_min_size) {
+    return {};
+  }
+  Headroom headroom(survey, settings.limits);
+  for (const Increase& increase : written) {
+    headroom.grow(increase.group, increase.to - increase.from);
+  }
+  std::vector<Increase> increases;
+  for (std::size_t group = 0; group < survey.groups.size(); ++group) {
+    const std::int32_t min = survey.groups[group].min;
+    const std::int32_t from = headroom.target(group);
+    if (from >= min) {
+      continue;
+    }
+    headroom.grow(group, static_cast<std::int32_t>(std::min<std::int64_t>(min - from, headroom.room(group))));
+    if (const std::int32_t to = headroom.target(group); to > from) {
+      increases.push_back(
+          increase_of(survey, group, from, to, {"BelowMinSize", fmt::format("because its min size is {}", min)}, now));
+      if (const std::optional<Step> obstacle = headroom.obstacle(group); obstacle && to < min) {
+        increases.back().decision.steps.push_back(*obstacle);
+      }
+    }
+  }
+  return increases;
+}
+
+}  // namespace bellows::nodes
