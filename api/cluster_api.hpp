@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "api/node.hpp"
-#include "api/pod.hpp"
+#include "api/resource_list.hpp"
 
 namespace bellows {
 
@@ -27,6 +27,7 @@ struct ClusterApiObject : Object {
   std::string cluster;
   std::optional<Owner> owner;
 
+  [[nodiscard]] bool owned_by(Kind owner_kind) const { return owner && owner->kind == resource_of(owner_kind).kind; }
   // Use this and not path(), which knows only the usual group and version.
   [[nodiscard]] std::string served_path(std::string_view subresource = {}) const;
   // The key of one of Cluster API's own annotations or labels.
@@ -78,8 +79,8 @@ struct Machine : ClusterApiObject {
 using MachineGroupPtr = std::shared_ptr<const MachineGroup>;
 using MachinePtr = std::shared_ptr<const Machine>;
 
-// Empty for a word that is no effect.
-[[nodiscard]] std::optional<Taint::Effect> parse_taint_effect(std::string_view text);
+// A whole number from 0 up, as annotations hold them. Empty for any other text.
+[[nodiscard]] std::optional<std::int32_t> parse_count(std::string_view text);
 
 // Each fills in what its type adds to Object. They throw DecodeError.
 void decode_machine_group(Json json, MachineGroup& group);

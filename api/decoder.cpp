@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/autoscaler.hpp"
+#include "api/cluster_api.hpp"
 #include "api/config_map.hpp"
 #include "api/disruption_budget.hpp"
 #include "api/node.hpp"
@@ -88,6 +89,12 @@ ObjectPtr Decoder::decode(Kind kind, Json json) {
       return state_->decode<ReplicaPool>(kind, json, decode_replica_pool);
     case Kind::VirtualReplicaSet:
       return state_->decode<VirtualReplicaSet>(kind, json, decode_virtual_replica_set);
+    case Kind::MachineDeployment:
+    case Kind::MachineSet:
+    case Kind::MachinePool:
+      return state_->decode<MachineGroup>(kind, json, decode_machine_group);
+    case Kind::Machine:
+      return state_->decode<Machine>(kind, json, decode_machine);
     case Kind::Deployment:
     case Kind::StatefulSet:
       return state_->decode<Workload>(kind, json, decode_workload);

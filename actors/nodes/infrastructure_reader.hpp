@@ -21,20 +21,22 @@ class InfrastructureReader {
 
   // Starts the reads that are due.
   void refresh();
-  // False while the first read of some template is outstanding.
+  // False while the first read of some template is outstanding, for a few seconds at most.
   [[nodiscard]] bool settled() const;
 
  private:
   struct Reading {
-    bool tried = false;
+    bool awaited = true;
     std::optional<Instant> due = Instant::min();  // Empty while a read is under way.
     bool failing = false;
     Timer start;
+    Timer patience;
   };
 
   void locate(const InfrastructureRef& ref);
   void read(const InfrastructureRef& ref, const Resource& resource);
-  void finish(const InfrastructureRef& ref, Result<InfrastructureStatus, ApiError> status);
+  void finish(const InfrastructureRef& ref, const Result<InfrastructureStatus, ApiError>& status);
+  void stop_waiting(const InfrastructureRef& ref);
 
   Context& context_;
   std::shared_ptr<void> lifetime_ = std::make_shared<bool>();

@@ -9,6 +9,7 @@
 
 #include "policies/fit/simulation.hpp"
 #include "policies/nodes/survey.hpp"
+#include "policies/nodes/templates.hpp"
 
 namespace bellows::nodes {
 
@@ -59,6 +60,6 @@ class Surveyor {
 
 // Puts a copy of its group's template in for each upcoming node, and takes out the Nodes that those stand for. Returns
 // the copies.
-std::vector<NodePtr> add_upcoming(fit::Simulation& simulation, const Survey& survey);
+std::vector<fit::NodeId> add_upcoming(fit::Simulation& simulation, const Survey& survey);
 
 }  // namespace bellows::nodes

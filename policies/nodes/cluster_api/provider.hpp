@@ -50,6 +50,7 @@ class ClusterApiProvider final : public Provider {
     std::optional<Result<NodeGroup, Step>> group;
   };
 
+  [[nodiscard]] InfrastructureStatus status_of(const std::optional<InfrastructureRef>& ref) const;
   void interpret(Scalable& scalable) const;
 
   ClusterApiSettings settings_;

@@ -1,0 +1,225 @@
+#include "policies/nodes/cluster_api/description.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include <fmt/core.h>
+
+#include "api/text.hpp"
+
+namespace bellows::nodes {
+namespace {
+
+constexpr std::string_view min_size = "cluster-api-autoscaler-node-group-min-size";
+constexpr std::string_view max_size = "cluster-api-autoscaler-node-group-max-size";
+constexpr std::int32_t default_max_pods = 110;
+
+std::string capacity_key(std::string_view name) { return std::string(capacity_annotation_prefix).append(name); }
+
+// Empty when absent.
+std::string_view annotation(const MachineGroup& object, const std::string& key) {
+  const std::string* value = object.annotations.find(key);
+  return value == nullptr ? std::string_view() : trimmed(*value);
+}
+
+tl::unexpected<std::string> unreadable(const std::string& key, std::string_view value, std::string_view expected) {
+  return failure(fmt::format("the annotation {} is \"{}\", which is not {}", key, printable(value, 64), expected));
+}
+
+Result<std::int32_t> count_in(const MachineGroup& object, const std::string& key, std::int32_t absent = 0) {
+  if (object.annotations.find(key) == nullptr) {
+    return absent;
+  }
+  const std::string_view text = annotation(object, key);
+  if (const std::optional<std::int32_t> count = parse_count(text)) {
+    return *count;
+  }
+  return unreadable(key, text, "a whole number from 0 to 2147483647");
+}
+
+Result<std::pair<std::int32_t, std::int32_t>> sizes_of(const MachineGroup& object) {
+  const Result<std::int32_t> min = count_in(object, object.qualified(min_size));
+  const Result<std::int32_t> max = count_in(object, object.qualified(max_size));
+  if (!min || !max) {
+    return failure(min ? max.error() : min.error());
+  }
+  if (*max < *min) {
+    return failure(fmt::format("the annotation {} gives {}, which is below the min size of {}",
+                               object.qualified(max_size), *max, *min));
+  }
+  return std::pair(*min, *max);
+}
+
+GroupOptions options_of(const MachineGroup& object, GroupOptions options) {
+  const auto text_of = [&object](std::string_view name) {
+    return annotation(object, object.qualified("autoscaling-options-").append(name));
+  };
+  for (const auto& [name, ratio] :
+       {std::pair("scaledownutilizationthreshold", &options.utilization_threshold),
+        std::pair("scaledowngpuutilizationthreshold", &options.gpu_utilization_threshold)}) {
+    const std::string_view text = text_of(name);
+    double value = 0;
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+    if (error == std::errc{} && end == text.end() && value >= 0 && value <= 1) {
+      *ratio = value;
+    }
+  }
+  for (const auto& [name, time] : {std::pair("scaledownunneededtime", &options.unneeded_time),
+                                   std::pair("scaledownunreadytime", &options.unready_time),
+                                   std::pair("maxnodeprovisiontime", &options.provision_time)}) {
+    // The bound keeps deadlines from overflowing.
+    if (const Result<Duration> value = parse_duration(text_of(name)); value && *value >= 0s) {
+      *time = std::min<Duration>(*value, std::chrono::years(100));
+    }
+  }
+  return options;
+}
+
+Result<ResourceList> capacity_of(const MachineGroup& object, ResourceList capacity) {
+  for (const auto& [name, resource] :
+       {std::pair("cpu", "cpu"), std::pair("memory", "memory"), std::pair("ephemeral-disk", "ephemeral-storage")}) {
+    const std::string_view text = annotation(object, capacity_key(name));
+    if (text.empty()) {
+      continue;
+    }
+    const Result<Quantity> amount = Quantity::parse(text);
+    if (!amount || *amount < Quantity()) {
+      return unreadable(capacity_key(name), text, "a quantity of 0 or more");
+    }
+    if (*amount > Quantity()) {
+      capacity[resource] = *amount;
+    }
+  }
+  for (const std::string_view resource : {"cpu", "memory"}) {
+    if (capacity[resource] <= Quantity()) {
+      return failure(fmt::format("neither the annotation {} nor its infrastructure template gives a node's {}",
+                                 capacity_key(resource), resource));
+    }
+  }
+  const Result<std::int32_t> pods = count_in(object, capacity_key("maxPods"));
+  const Result<std::int32_t> gpus = count_in(object, capacity_key("gpu-count"));
+  if (!pods || !gpus) {
+    return failure(pods ? gpus.error() : pods.error());
+  }
+  capacity["pods"] = Quantity::from_value(*pods > 0 ? *pods : default_max_pods);
+  if (const std::string_view type = annotation(object, capacity_key("gpu-type")); !type.empty() && *gpus > 0) {
+    capacity[type] = Quantity::from_value(*gpus);
+  }
+  return capacity;
+}
+
+// Whether Cluster API copies the label from a Machine to its Node.
+bool reaches_node(std::string_view key) {
+  const std::string_view domain = key.substr(0, key.find('/'));
+  return domain == "node-role.kubernetes.io" || domain == "node-restriction.kubernetes.io" ||
+         domain.ends_with(".node-restriction.kubernetes.io") || domain == "node.cluster.x-k8s.io" ||
+         domain.ends_with(".node.cluster.x-k8s.io");
+}
+
+Labels labels_of(const MachineGroup& object, const InfrastructureStatus& infrastructure, std::string_view arch) {
+  Labels labels;
+  labels["kubernetes.io/os"] = infrastructure.operating_system.empty() ? "linux" : infrastructure.operating_system;
+  labels["kubernetes.io/arch"] = infrastructure.architecture.empty() ? arch : infrastructure.architecture;
+  for (const auto& [key, value] : object.machine_labels) {
+    if (reaches_node(key)) {
+      labels[key] = value;
+    }
+  }
+  for (const std::string_view entry : comma_separated(annotation(object, capacity_key("labels")))) {
+    if (const std::size_t equals = entry.find('='); equals != std::string_view::npos && equals > 0) {
+      labels[entry.substr(0, equals)] = entry.substr(equals + 1);
+    }
+  }
+  return labels;
+}
+
+// "key=value:Effect" or "key:Effect"
+std::optional<Taint> parse_taint(std::string_view text) {
+  const std::size_t colon = text.find(':');
+  if (colon == std::string_view::npos) {
+    return std::nullopt;
+  }
+  const std::string_view pair = text.substr(0, colon);
+  const std::string_view effect = text.substr(colon + 1);
+  const std::size_t equals = pair.find('=');
+  Taint taint{std::string(pair.substr(0, equals)),
+              equals == std::string_view::npos ? "" : std::string(pair.substr(equals + 1)), parse_taint_effect(effect)};
+  if (taint.key.empty() || to_string(taint.effect) != effect) {
+    return std::nullopt;
+  }
+  return taint;
+}
+
+std::vector<Taint> taints_of(const MachineGroup& object) {
+  std::vector<Taint> taints = object.machine_taints;
+  for (const std::string_view entry : comma_separated(annotation(object, capacity_key("taints")))) {
+    if (const std::optional<Taint> taint = parse_taint(entry)) {
+      std::erase_if(taints, [&](const Taint& each) { return each.key == taint->key && each.effect == taint->effect; });
+      taints.push_back(*taint);
+    }
+  }
+  return taints;
+}
+
+Result<NodePtr> describe_node(const MachineGroup& object, const InfrastructureStatus& infrastructure,
+                              std::string_view default_arch) {
+  return capacity_of(object, infrastructure.capacity).map([&](const ResourceList& capacity) -> NodePtr {
+    auto node = std::make_shared<Node>();
+    node->kind = Kind::Node;
+    node->name = group_id(object.kind, object.key());
+    node->labels = labels_of(object, infrastructure, default_arch);
+    node->taints = taints_of(object);
+    node->capacity = capacity;
+    node->allocatable = capacity;
+    node->ready = NodeCondition{.status = ConditionStatus::True};
+    return node;
+  });
+}
+
+}  // namespace
+
+std::string group_id(Kind kind, const ObjectKey& key) { return resource_of(kind).kind + "/" + key.text(); }
+
+std::vector<std::string_view> comma_separated(std::string_view text) {
+  std::vector<std::string_view> parts;
+  while (!text.empty()) {
+    const std::string_view part = text.substr(0, text.find(','));
+    text.remove_prefix(std::min(text.size(), part.size() + 1));
+    parts.push_back(trimmed(part));
+  }
+  return parts;
+}
+
+std::optional<Result<NodeGroup, Step>> describe_group(const MachineGroupPtr& object,
+                                                      const InfrastructureStatus& infrastructure,
+                                                      const GroupOptions& defaults, std::string_view default_arch) {
+  const auto sizes = sizes_of(*object);
+  if (!sizes) {
+    return failure(Step{"InvalidSize", sizes.error()});
+  }
+  if (sizes->second == 0) {
+    return std::nullopt;
+  }
+  if (!object->usable()) {
+    return failure(Step{"InvalidObject", *object->defect});
+  }
+  if (!object->replicas) {
+    return failure(Step{"InvalidObject", "spec.replicas is not set"});
+  }
+  const Result<NodePtr> node = describe_node(*object, infrastructure, default_arch);
+  if (!node && *object->replicas == 0) {
+    return failure(Step{"UnknownShape", "it cannot scale up from zero: " + node.error()});
+  }
+  return NodeGroup{.id = group_id(object->kind, object->key()),
+                   .record = object,
+                   .min = sizes->first,
+                   .max = sizes->second,
+                   .target = *object->replicas,
+                   .options = options_of(*object, defaults),
+                   .described = node.value_or(nullptr),
+                   .template_version = fmt::format("{}/{:x}", object->uid, object->template_digest),
+                   .paused = object->terminating || object->annotations.find(object->qualified("paused")) != nullptr ||
+                             object->annotations.find("cluster.x-k8s.io/paused") != nullptr};
+}
+
+}  // namespace bellows::nodes

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "api/cluster_api.hpp"
+#include "policies/nodes/provider.hpp"
+
+namespace bellows::nodes {
+
+// "<Kind>/<namespace>/<name>"
+[[nodiscard]] std::string group_id(Kind kind, const ObjectKey& key);
+
+// The parts of a list such as "a=1, b=2", trimmed.
+[[nodiscard]] std::vector<std::string_view> comma_separated(std::string_view text);
+
+// The group that the object's annotations describe, without its instances, or why they describe none. Empty if the
+// object does not ask to be scaled.
+[[nodiscard]] std::optional<Result<NodeGroup, Step>> describe_group(const MachineGroupPtr& object,
+                                                                    const InfrastructureStatus& infrastructure,
+                                                                    const GroupOptions& defaults,
+                                                                    std::string_view default_arch);
+
+}  // namespace bellows::nodes
