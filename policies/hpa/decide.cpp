@@ -1,10 +1,12 @@
 #include "policies/hpa/decide.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 #include <fmt/core.h>
 
 #include "api/text.hpp"
+#include "policies/hpa/account.hpp"
 #include "policies/hpa/explain.hpp"
 #include "policies/hpa/held.hpp"
 #include "policies/hpa/recommend.hpp"
@@ -53,7 +55,8 @@ class Evaluation {
 
   Outcome run() && {
     const bool edited = begin();
-    if (!reach_metrics()) {
+    // A move to a bound makes no recommendation either, but it is no outage to recover from.
+    if (!reach_metrics() && out_.decision.desired == current_) {
       out_.history.recommendations.interrupt();
       out_.history.without_tolerance.interrupt();
     }
@@ -196,61 +199,24 @@ class Evaluation {
     return step;
   }
 
-  // Explains each rule that changed the recommendation. The last of them is the Decision's reason.
   void steer(const Course& course, const Assessment& leader, const std::optional<Step>& doubt) {
-    const std::int32_t wanted = course.recommendation.replicas;
-    std::optional<Step> rule;
-    const auto apply = [&](std::string_view reason, std::string clause, std::optional<Instant> until) {
-      const std::string end = until ? " until " + format_time(now_.wall + (*until - now_.boot)) : "";
-      out_.decision.steps.push_back({std::string(reason), clause + end + "."});
-      rule = Step{std::string(reason), std::move(clause)};
-    };
-    const bool doubted = doubt && wanted < current_;
-    if (doubted) {
-      apply(doubt->reason, doubt->message, {});
-    }
-    const bool rising = spec_.behavior && wanted >= current_;
-    const std::string_view stabilized = rising ? "ScaleUpStabilized" : "ScaleDownStabilized";
-    if (course.stable.held_until) {
-      apply(stabilized,
-            fmt::format("the scale-{} window calls for {}", rising ? "up" : "down",
-                        replicas_text(course.stable.replicas)),
-            course.stable.held_until);
-    }
-    if (course.stable.replicas == wanted) {
-      set(able_to_scale, true, "ReadyForNewScale", "No earlier recommendation stands in the way.");
-    } else {
-      set(able_to_scale, true, stabilized, fmt::format("The metrics ask for {}, but {}.", wanted, rule->message));
-    }
-    if (course.limited.replicas == course.stable.replicas) {
-      set(scaling_limited, false, course.limited.reason, "The wanted replica count is within the limits.");
-    } else {
-      apply(course.limited.reason, explain_limit(course.limited, course.stable.replicas, position()),
-            course.limited.held_until);
-      set(scaling_limited, true, course.limited.reason, rule->message + ".");
-      out_.recheck_at = course.limited.paced ? course.limited.held_until : std::nullopt;
-    }
+    Account account = account_for(course, leader, doubt, position(), now_.wall);
+    std::ranges::move(account.steps, std::back_inserter(out_.decision.steps));
+    set(able_to_scale, true, account.able.reason, std::move(account.able.message));
+    set(scaling_limited, course.limited.replicas != course.stable.replicas, account.limited.reason,
+        std::move(account.limited.message));
+    conclude_because(course.desired, account.reason, account.why);
     if (course.desired != course.limited.replicas) {
-      apply("SampleAlreadyUsed", "these samples have already caused a scale, and cause no other",
-            course.samples_spent_until);
-      out_.recheck_at = course.samples_spent_until;
+      out_.recheck_at = course.paced_until;
+    } else if (course.limited.paced) {
+      out_.recheck_at = course.limited.held_until;
     }
-    conclude_course(course, reading_text(leader), doubted && course.desired == current_ ? doubt : rule);
-  }
-
-  void conclude_course(const Course& course, const std::string& reading, const std::optional<Step>& rule) {
-    const std::int32_t wanted = course.recommendation.replicas;
-    const std::string why = rule ? fmt::format("{} and asks for {}, but {}", reading, wanted, rule->message) : reading;
-    std::string reason = course.desired > current_ ? "ScaleUp" : "ScaleDown";
-    if (course.desired == current_) {
-      reason = rule ? rule->reason : "NoChangeNeeded";
-    }
-    conclude_because(course.desired, reason, why);
 
     std::optional<Instant>& recovered = out_.history.recovered;
     recovered = course.resumed ? now_.boot : recovered;
     const Duration window = windows_of(spec_, settings_).down.length;
-    if (recovered && course.stable.replicas > wanted && course.stable.held_until == *recovered + window) {
+    if (recovered && course.stable.replicas > course.recommendation.replicas &&
+        course.stable.held_until == *recovered + window) {
       note_difference("WindowRestarted");
     }
   }

@@ -110,18 +110,6 @@ Step explain_metric(const Assessment& assessment, const Position& at) {
                       pods_text(measured), *assessment.proposal, thresholds_text(assessment, at))};
 }
 
-std::string explain_limit(const Limited& limited, std::int32_t stable, const Position& at) {
-  const bool up = stable > limited.replicas;
-  std::string_view rule = up ? "behavior.scaleUp" : "behavior.scaleDown";
-  if (limited.replicas == (up ? at.spec.max_replicas : at.spec.min_replicas)) {
-    rule = up ? "maxReplicas" : "minReplicas";
-  } else if (!at.spec.behavior) {
-    rule = "the limit for one sync period";
-  }
-  return fmt::format("{} allows no {} than {} where {} are wanted", rule, up ? "more" : "fewer",
-                     replicas_text(limited.replicas), stable);
-}
-
 std::string explain_tolerance(std::span<const Assessment> metrics, std::int32_t without_tolerance, const Position& at) {
   const bool up = without_tolerance > at.current;
   const std::optional<Behavior>& behavior = at.spec.behavior;

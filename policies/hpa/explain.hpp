@@ -20,8 +20,6 @@ namespace bellows::hpa {
 
 // The reading, the proposal and where the next steps lie; or why the metric failed, under upstream's reason.
 [[nodiscard]] Step explain_metric(const Assessment& assessment, const Position& at);
-// What a limit did to `stable`.
-[[nodiscard]] std::string explain_limit(const Limited& limited, std::int32_t stable, const Position& at);
 // Which metrics tolerance holds, and the field to change. It has no clock time, so that it can stand in a status.
 [[nodiscard]] std::string explain_tolerance(std::span<const Assessment> metrics, std::int32_t without_tolerance,
                                             const Position& at);

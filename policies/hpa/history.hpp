@@ -60,7 +60,6 @@ struct ScaleEvent {
 // A write less than one sync period old.
 struct RecentScale {
   Instant at{};
-  WallTime wall{};
   std::int32_t from = 0;
   std::vector<WallTime> samples;  // For each metric, the newest sample behind the write. Empty if none was read.
 };

@@ -40,7 +40,7 @@ Outcome scaled(Outcome outcome, Now now) {
   }
 
   record_scale_event(outcome.history, {.at = now.boot, .change = to - from}, outcome.pending.sync_period);
-  outcome.history.recent_scales.push_back({now.boot, now.wall, from, std::move(outcome.pending.samples)});
+  outcome.history.recent_scales.push_back({now.boot, from, std::move(outcome.pending.samples)});
   return outcome;
 }
 

@@ -5,17 +5,28 @@
 namespace bellows::hpa {
 namespace {
 
-// A scale-up rests on the leading metric alone, and a scale-down on all of them.
-std::optional<Instant> spent_until(std::span<const Assessment> metrics, Recommendation recommendation,
-                                   const Position& at) {
+// Whether the write leaves no room for another in its sync period. One that went to a bound, or rested on other
+// metrics, never does. Otherwise a scale-up needs new samples of the leading metric, and a scale-down of them all.
+bool stands(const RecentScale& write, std::span<const Assessment> metrics, Recommendation wanted,
+            std::int32_t current) {
+  if (write.samples.size() != metrics.size()) {
+    return true;
+  }
+  for (std::size_t index = 0; index < metrics.size(); ++index) {
+    const Result<Measurement>& measured = metrics[index].measurement;
+    if ((index == wanted.metric || wanted.replicas < current) && measured &&
+        measured->oldest_sample <= write.samples[index]) {
+      return true;
+    }
+  }
+  return false;
+}
+
+std::optional<Instant> paced_until(std::span<const Assessment> metrics, Recommendation wanted, const Position& at) {
   std::optional<Instant> until;
   for (const RecentScale& write : at.history.recent_scales) {
-    for (std::size_t index = 0; index < metrics.size(); ++index) {
-      const bool counts = index == recommendation.metric || recommendation.replicas < at.current;
-      const WallTime used = write.samples.size() == metrics.size() ? write.samples[index] : write.wall;
-      if (counts && metrics[index].measurement && metrics[index].measurement->oldest_sample <= used) {
-        until = write.at + at.settings.sync_period;
-      }
+    if (stands(write, metrics, wanted, at.current)) {
+      until = write.at + at.settings.sync_period;
     }
   }
   return until;
@@ -33,12 +44,12 @@ std::optional<Course> follow(std::span<const Assessment> metrics, std::optional<
   const std::int32_t trusted = may_shrink ? recommendation->replicas : std::max(recommendation->replicas, at.current);
   Course course{.recommendation = *recommendation,
                 .resumed = earlier.resume({at.now, at.current}, windows),
-                .samples_spent_until = spent_until(metrics, *recommendation, at)};
+                .paced_until = paced_until(metrics, *recommendation, at)};
   course.stable = stabilize(trusted, earlier, at);
   course.limited = limit(course.stable.replicas, at);
-  course.desired = course.samples_spent_until ? at.current : course.limited.replicas;
+  course.desired = course.paced_until ? at.current : course.limited.replicas;
   // Old samples held against the new pods overstate the load, and the history would act on that later.
-  if (!course.samples_spent_until) {
+  if (!course.paced_until) {
     earlier.record({at.now, trusted}, windows);
   } else if (!may_shrink) {
     earlier.record({at.now, at.current}, windows);

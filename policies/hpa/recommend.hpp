@@ -16,8 +16,8 @@ struct Course {
   Limited limited;
   std::int32_t desired = 0;
   bool resumed = false;  // The recommendations had run out, and were started again.
-  // Set if the samples behind the recommendation have already caused a write: when they may cause another.
-  std::optional<Instant> samples_spent_until;
+  // Set if this sync period has had its write, for want of newer samples or because a bound caused it: when it ends.
+  std::optional<Instant> paced_until;
 };
 
 struct Courses {
