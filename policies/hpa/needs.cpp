@@ -60,7 +60,7 @@ Result<std::string> subject_of(const Query& query, const Resource* described) {
 
 Reading index_samples(std::vector<PodSample> samples, bool whole_namespace) {
   if (!std::ranges::is_sorted(samples, {}, &PodSample::pod)) {
-    std::ranges::stable_sort(samples, {}, &PodSample::pod);
+    std::ranges::sort(samples, {}, &PodSample::pod);
   }
   samples.erase(std::ranges::unique(samples, {}, &PodSample::pod).begin(), samples.end());
   Reading reading{.samples = std::move(samples)};

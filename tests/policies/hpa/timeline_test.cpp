@@ -210,45 +210,58 @@ TEST(HpaPacing, AFreshSampleScalesAtOnceButDoesNotRenewTheLimit) {
   EXPECT_EQ(rig.step(16s, {"40"}).decision.desired, 8);
 }
 
+// A load that only rises or only falls, with one value for each sync period.
+struct Trend {
+  bool rising = false;
+  bool restamped = false;  // An adapter may stamp the same total anew each time it is asked.
+  Spec spec;
+  int initial = 0;
+  std::vector<std::string> values;
+};
+
+Trend random_trend(unsigned seed) {
+  std::mt19937 random(seed);
+  const auto pick = [&random](int least, int most) { return std::uniform_int_distribution(least, most)(random); };
+  const std::array metrics{utilization(100), pods_average("1"), external_value("1"), external_average("1")};
+  const int source = pick(0, 3);
+  const int period = pick(1, 40);
+  const std::string step =
+      pick(0, 1) == 0 ? policy("Pods", pick(1, 4), period) : policy("Percent", pick(10, 60), period);
+  const std::string rules = window(15 * pick(0, 2)) + "," + policies(step);
+  Trend trend{pick(0, 2) > 0,
+              source == 3,
+              {metrics.at(source), pick(0, 2) == 0 ? "null" : behavior(rules, rules), pick(1, 4), 40}};
+  trend.initial = trend.rising ? pick(1, 4) : pick(30, 44);
+  for (int total = trend.initial; trend.values.size() < 10;) {
+    total = std::max(1, total + (trend.rising ? pick(0, 9) : -pick(0, 9)));
+    const int tenths = trend.rising ? pick(11, 25) : pick(5, 9);
+    trend.values.push_back(trend.restamped ? std::to_string(total) : std::to_string(tenths) + "00m");
+  }
+  return trend;
+}
+
 TEST(HpaPacing, FastPollingNeverGoesFurther) {
   int moved = 0;
   for (unsigned seed = 0; seed < 120; ++seed) {
-    SCOPED_TRACE(seed);
-    std::mt19937 random(seed);
-    const auto pick = [&random](int least, int most) { return std::uniform_int_distribution(least, most)(random); };
-    const bool rising = pick(0, 2) > 0;
-    const int source = pick(0, 3);
-    const std::array metrics{utilization(100), pods_average("1"), external_value("1"), external_average("1")};
-    const std::string rules = window(15 * pick(0, 2)) + "," +
-                              policies(pick(0, 1) == 0 ? policy("Pods", pick(1, 4), pick(1, 40))
-                                                       : policy("Percent", pick(10, 60), pick(1, 40)));
-    const Spec spec{metrics.at(source), pick(0, 2) == 0 ? "null" : behavior(rules, rules), pick(1, 4), 40};
-    const int initial = rising ? pick(1, 4) : pick(30, 44);
-    Rig slow(spec, initial);
-    Rig fast(spec, initial);
-    for (Rig* rig : {&slow, &fast}) {
-      rig->settings.tolerance = 0;
-      rig->settings.downscale_stabilization = 0s;
-    }
-    std::string log = spec.behavior + "\n";
-    int total = initial;
-    for (Duration tick = 0s; tick < 150s; tick += 15s) {
-      total = std::max(1, total + (rising ? pick(0, 9) : -pick(0, 9)));
-      const std::string value =
-          source == 3 ? std::to_string(total) : std::to_string(rising ? pick(11, 25) : pick(5, 9)) + "00m";
-      log += "slow: " + slow.step(tick, {value}).decision.message + "\n";
-      for (fast.time = tick; fast.time < tick + 15s; fast.time += 1s) {
-        // An adapter may stamp the same total anew each time it is asked.
-        if (fast.time == tick || source == 3) {
-          fast.sample({value});
-        }
-        if (const Decision decision = fast.evaluate().decision; decision.applied) {
-          log += "fast, " + format_duration(fast.time) + ": " + decision.message + "\n";
-        }
-        ASSERT_LE(rising ? fast.replicas : slow.replicas, rising ? slow.replicas : fast.replicas) << log;
+    const Trend trend = random_trend(seed);
+    Rig slow(trend.spec, trend.initial);
+    Rig fast(trend.spec, trend.initial);
+    slow.settings = fast.settings = {.tolerance = 0, .downscale_stabilization = 0s};
+    for (int second = 0; second < 15 * std::ssize(trend.values); ++second) {
+      const std::string& value = trend.values.at(second / 15);
+      const bool tick = second % 15 == 0;
+      fast.time = second * 1s;
+      if (tick) {
+        slow.step(fast.time, {value});
       }
+      if (tick || trend.restamped) {
+        fast.sample({value});
+      }
+      const Decision decision = fast.evaluate().decision;
+      const int lead = trend.rising ? fast.replicas - slow.replicas : slow.replicas - fast.replicas;
+      ASSERT_LE(lead, 0) << "seed " << seed << " at " << second << " s: " << decision.message;
     }
-    moved += std::abs(fast.replicas - initial) > 3 ? 1 : 0;
+    moved += std::abs(fast.replicas - trend.initial) > 3 ? 1 : 0;
   }
   EXPECT_GT(moved, 100);
 }
