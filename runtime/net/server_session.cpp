@@ -51,7 +51,10 @@ std::optional<ServerRequest> decode(Request& request) {
   boost::urls::encoding_opts form;
   form.space_as_plus = true;
   for (const auto parameter : target->encoded_params()) {
-    decoded.query.try_emplace(parameter.key.decode(form), parameter.value.decode(form));
+    // A bare "?" or a trailing "&" is no parameter.
+    if (!parameter.key.empty() || parameter.has_value) {
+      decoded.query.try_emplace(parameter.key.decode(form), parameter.value.decode(form));
+    }
   }
   return decoded;
 }

@@ -72,7 +72,7 @@ TEST(ListenAddress, ParsesHostAndPortOrSaysWhyNot) {
 
 TEST_F(HttpServerTest, AnswersPipelinedRequestsInOrderOnOneConnection) {
   const std::string large(100'000, 'x');
-  Peer client = connect(get("/a%20b?name=x%26y+z&empty") + "HEAD /h HTTP/1.1\r\n\r\n" +
+  Peer client = connect(get("/a%20b?name=x%26y+z&empty&") + "HEAD /h HTTP/1.1\r\n\r\n" +
                         "POST /p HTTP/1.1\r\nContent-Length: 100000\r\n\r\n" + large + "GET /last HTTP/1.0\r\n\r\n");
   EXPECT_THAT(client.read_message(), AllOf(StartsWith("HTTP/1.1 200 OK"), HasSubstr("X-Content-Type-Options: nosniff"),
                                            EndsWith("GET /a b [empty=] [name=x&y z] ")));
