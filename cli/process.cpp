@@ -18,7 +18,7 @@ Process::Process(const Outside& outside, const RunOptions& options)
       options_(options),
       registry_(std::make_shared<prometheus::Registry>()),
       gate_(std::make_shared<LeaseGate>(outside.clock)),
-      transport_(metered(outside.api, outside.server, *registry_)),
+      transport_(metered(outside.api, outside.server, registry_)),
       supervisor_(outside.scheduler, outside.clock, outside.seed),
       elector_(spawn_elector(outside)),
       client_(supervisor_.spawn<ClientActor>({.name = "api-client"}, transport_, gate_, options.client)),
@@ -36,7 +36,7 @@ Elector::Address Process::spawn_elector(const Outside& outside) {
   if (!options_.leader_elect || options_.client.dry_run) {
     return supervisor_.spawn<SoleLeader>(spec, gate_);
   }
-  return supervisor_.spawn<LeaseElector>(spec, metered(outside.lease, outside.server, *registry_), gate_,
+  return supervisor_.spawn<LeaseElector>(spec, metered(outside.lease, outside.server, registry_), gate_,
                                          options_.election);
 }
 

@@ -8,9 +8,12 @@
 namespace bellows {
 namespace {
 
+// It keeps its registry alive.
+using Family = std::shared_ptr<prometheus::Family<prometheus::Counter>>;
+
 // Counts the outcome of one request. It is copied into callbacks, which may run while the transport is destroyed.
 struct Tally {
-  prometheus::Family<prometheus::Counter>* requests;
+  Family requests;
   std::string host;
   Method method;
 
@@ -29,16 +32,17 @@ struct Tally {
 
 class MeteredTransport final : public Transport {
  public:
-  MeteredTransport(std::shared_ptr<Transport> transport, std::string host, prometheus::Registry& registry)
+  MeteredTransport(std::shared_ptr<Transport> transport, std::string host,
+                   const std::shared_ptr<prometheus::Registry>& registry)
       : transport_(std::move(transport)),
         host_(std::move(host)),
-        requests_(prometheus::BuildCounter()
-                      .Name("rest_client_requests_total")
-                      .Help("Requests to the API server, by status code, method and host.")
-                      .Register(registry)) {}
+        requests_(registry, &prometheus::BuildCounter()
+                                 .Name("rest_client_requests_total")
+                                 .Help("Requests to the API server, by status code, method and host.")
+                                 .Register(*registry)) {}
 
   void send(HttpRequest request, std::function<void(HttpResult)> done) override {
-    auto counted = [tally = Tally{&requests_, host_, request.method}, next = std::move(done)](HttpResult result) {
+    auto counted = [tally = Tally{requests_, host_, request.method}, next = std::move(done)](HttpResult result) {
       if (result) {
         tally.answered(result->status);
       } else {
@@ -50,7 +54,7 @@ class MeteredTransport final : public Transport {
   }
 
   std::unique_ptr<Stream> open(HttpRequest request, std::function<void(StreamEvent)> on_event) override {
-    auto counted = [tally = Tally{&requests_, host_, request.method}, next = std::move(on_event),
+    auto counted = [tally = Tally{requests_, host_, request.method}, next = std::move(on_event),
                     first = std::make_shared<bool>(true)](StreamEvent event) {
       // The first event tells how the request was answered. How the stream ends is not another answer.
       if (std::exchange(*first, false)) {
@@ -67,13 +71,13 @@ class MeteredTransport final : public Transport {
  private:
   std::shared_ptr<Transport> transport_;
   std::string host_;
-  prometheus::Family<prometheus::Counter>& requests_;
+  Family requests_;
 };
 
 }  // namespace
 
 std::shared_ptr<Transport> metered(std::shared_ptr<Transport> transport, std::string host,
-                                   prometheus::Registry& registry) {
+                                   const std::shared_ptr<prometheus::Registry>& registry) {
   return std::make_shared<MeteredTransport>(std::move(transport), std::move(host), registry);
 }
 

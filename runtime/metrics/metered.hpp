@@ -11,8 +11,8 @@ class Registry;
 
 namespace bellows {
 
-// The same transport, with its requests counted in rest_client_requests_total. The registry must outlive it.
+// The same transport, with its requests counted in rest_client_requests_total.
 [[nodiscard]] std::shared_ptr<Transport> metered(std::shared_ptr<Transport> transport, std::string host,
-                                                 prometheus::Registry& registry);
+                                                 const std::shared_ptr<prometheus::Registry>& registry);
 
 }  // namespace bellows

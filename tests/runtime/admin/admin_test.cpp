@@ -215,7 +215,7 @@ TEST(Admin, RefusesABadQueryAndNamesTheFault) {
 
 TEST(MeteredTransport, CountsEachRequestOnceAndNoWithheldWrite) {
   Endpoint endpoint;
-  const std::shared_ptr<Transport> transport = metered(endpoint.wire, "api:443", *endpoint.registry);
+  const std::shared_ptr<Transport> transport = metered(endpoint.wire, "api:443", endpoint.registry);
   int passed_on = 0;
   const auto done = [&passed_on](const auto& /*outcome*/) { ++passed_on; };
   endpoint.wire->script = {status(200), status(409), broken(TransportError::Kind::Interrupted)};
