@@ -88,6 +88,7 @@ class StatusWriter {
     if (const Result<Ptr, ApiError> stored = decode_answer<T>(decoder_, object_->kind, answer)) {
       object_.wrote(base, *stored);
       backoff_.reset();
+      failing_.reset();
       // Spread out, so that objects that were first written together do not stay together.
       readings_due_ = mandate_.now() + mandate_.context().random().between(rules_.interval, rules_.interval * 3 / 2);
     } else {
@@ -103,7 +104,9 @@ class StatusWriter {
     if (error.outdated()) {
       outdated_version_ = base;
     } else {
-      mandate_.record_failed_status(rules_.controller, *object_, latest().*rules_.replicas, error);
+      if (error.kind != std::exchange(failing_, error.kind)) {
+        mandate_.record_failed_status(rules_.controller, *object_, latest().*rules_.replicas, error);
+      }
       retry_ = mandate_.context().after(backoff_.next(), [this] { write_if_due(); });
     }
   }
@@ -118,6 +121,7 @@ class StatusWriter {
   State state_ = State::NotOurs;
   bool in_flight_ = false;
   std::string outdated_version_;  // A write on it was refused: wait for the watch.
+  std::optional<ApiError::Kind> failing_;
   Instant readings_due_;
   Backoff backoff_{500ms, 1min};
   Timer deferred_;
