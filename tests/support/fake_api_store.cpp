@@ -67,6 +67,10 @@ FakeStore::FakeStore(const Clock& clock)
               {.resource = resource_of(Kind::StatefulSet), .has_scale = true},
               {resource_of(Kind::HorizontalPodAutoscaler)},
               {resource_of(Kind::PodAutoscaler)},
+              {resource_of(Kind::Node)},
+              {.resource = resource_of(Kind::ConfigMap), .has_status = false},
+              {resource_of(Kind::ReplicaPool)},
+              {.resource = resource_of(Kind::VirtualReplicaSet), .has_scale = true},
               {.resource = {"coordination.k8s.io", "v1", "leases", "Lease"}, .has_status = false},
               {.resource = {"", "v1", "events", "Event"}, .has_status = false}} {}
 
