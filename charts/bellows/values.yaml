@@ -1,5 +1,5 @@
 # The controllers to run. Bellows is granted only the rights that these need.
-controllers: [hpa]
+controllers: [hpa, replicas]
 
 # What to do with autoscaling/v2 HorizontalPodAutoscalers. PodAutoscalers are scaled in every mode.
 #   shadow  Explain them and write nothing; the built-in controller keeps scaling them.
@@ -11,7 +11,12 @@ nativeHpa: shadow
 dryRun: false
 
 # The namespaces to serve, each of which must exist and gets a Role. Empty means all, with a ClusterRole.
+# Nodes have no namespace, so `replicas` gets a ClusterRole to read them either way.
 watchNamespaces: []
+
+# The namespaces whose ReplicaPools may set publishShares. Each must exist, and gets a Role that lets Bellows read and
+# write all of its ConfigMaps.
+sharesNamespaces: []
 
 # One of debug, info, warn and error.
 logLevel: info

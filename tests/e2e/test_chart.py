@@ -57,7 +57,8 @@ def rendered_writes(sandbox, *settings):
             if not set(rule["verbs"]) <= {"get", "list", "watch"}}
 
 
-WRITTEN = ["*/scale", "podautoscalers/status", "events"]
+WRITTEN = ["*/scale", "podautoscalers/status", "statefulsets/scale", "replicapools/status",
+           "virtualreplicasets/status", "events"]
 DEFAULT = {("Role", "ops", "leases"), *(("ClusterRole", None, resource) for resource in WRITTEN)}
 
 
@@ -65,7 +66,11 @@ DEFAULT = {("Role", "ops", "leases"), *(("ClusterRole", None, resource) for reso
     ([], DEFAULT),
     (["nativeHpa=false"], DEFAULT),  # What YAML makes of a bare `off`.
     (["nativeHpa=manage"], DEFAULT | {("ClusterRole", None, "horizontalpodautoscalers/status")}),
-    (["nativeHpa=manage", "dryRun=true"], set()),
+    (["nativeHpa=manage", "sharesNamespaces={a}", "dryRun=true"], set()),
+    (["sharesNamespaces={a,b}"], DEFAULT | {("Role", namespace, "configmaps") for namespace in "ab"}),
+    (["sharesNamespaces={a}", "controllers={hpa}"],
+     {("Role", "ops", "leases"), *(("ClusterRole", None, resource)
+                                   for resource in ("*/scale", "podautoscalers/status", "events"))}),
     (["watchNamespaces={a,b}"],
      {("Role", "ops", "leases"), *(("Role", namespace, resource) for namespace in "ab" for resource in WRITTEN)}),
 ])

@@ -55,6 +55,39 @@ A dry run gets only the first.
 {{- end }}
 {{- end }}
 
+{{- define "bellows.reads.replicas" }}
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [list, watch]
+- apiGroups: [apps]
+  resources: [statefulsets]
+  verbs: [list, watch]
+- apiGroups: [bellows.dev]
+  resources: [replicapools, virtualreplicasets]
+  verbs: [list, watch]
+{{- end }}
+
+{{- define "bellows.writes.replicas" }}
+- apiGroups: [apps]
+  resources: [statefulsets/scale]
+  verbs: [update]
+- apiGroups: [bellows.dev]
+  resources: [replicapools/status, virtualreplicasets/status]
+  verbs: [patch]
+{{- end }}
+
+{{- define "bellows.nodeRules" }}
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [list, watch]
+{{- end }}
+
+{{- define "bellows.sharesRules" }}
+- apiGroups: [""]
+  resources: [configmaps]
+  verbs: [get, create, patch, delete]
+{{- end }}
+
 {{- define "bellows.leaseRules" }}
 {{- /* RBAC cannot hold `create` to a name. */}}
 - apiGroups: [coordination.k8s.io]

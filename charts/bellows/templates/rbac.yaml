@@ -5,6 +5,15 @@
 {{- range .Values.watchNamespaces | default (list "") }}
 {{- include "bellows.grant" (dict "root" $ "name" $name "namespace" . "rules" (include "bellows.rules" $)) }}
 {{- end }}
+{{- if has "replicas" .Values.controllers }}
+{{- include "bellows.grant" (dict "root" . "name" (printf "%s.nodes" $name) "rules" (include "bellows.nodeRules" .)) }}
+{{- if not .Values.dryRun }}
+{{- $rules := include "bellows.sharesRules" . }}
+{{- range .Values.sharesNamespaces }}
+{{- include "bellows.grant" (dict "root" $ "name" (printf "%s.shares" $name) "namespace" . "rules" $rules) }}
+{{- end }}
+{{- end }}
+{{- end }}
 {{- if not .Values.dryRun }}
 {{- $rules := include "bellows.leaseRules" . }}
 {{- include "bellows.grant" (dict "root" . "name" (printf "%s-lease" $fullname) "namespace" .Release.Namespace "rules" $rules) }}
