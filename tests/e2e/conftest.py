@@ -2,7 +2,7 @@ import itertools
 
 import pytest
 
-from sandbox.api import HPA, POD_AUTOSCALER
+from sandbox.api import HPA, POD_AUTOSCALER, REPLICA_POOL, VIRTUAL_REPLICA_SET
 from sandbox.cluster import open_sandbox
 from sandbox.namespace import Namespace
 from sandbox.release import CHART, Release
@@ -29,10 +29,10 @@ def new_namespace(sandbox):
         return made[-1]
 
     yield make
-    # Deleting a namespace takes seconds, and only autoscalers could disturb a later test.
+    # Deleting a namespace takes seconds, and only what Bellows acts on could disturb a later test.
     for namespace in made:
-        namespace.delete(HPA)
-        namespace.delete(POD_AUTOSCALER)
+        for kind in (HPA, POD_AUTOSCALER, REPLICA_POOL, VIRTUAL_REPLICA_SET):
+            namespace.delete(kind)
 
 
 @pytest.fixture

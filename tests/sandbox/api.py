@@ -38,6 +38,7 @@ class Kind:
 
 
 API_SERVICE = Kind("apiregistration.k8s.io/v1", "APIService", "apiservices")
+CONFIG_MAP = Kind("v1", "ConfigMap", "configmaps")
 CRD = Kind("apiextensions.k8s.io/v1", "CustomResourceDefinition", "customresourcedefinitions")
 DEPLOYMENT = Kind("apps/v1", "Deployment", "deployments")
 EVENT = Kind("v1", "Event", "events")
@@ -47,10 +48,12 @@ NAMESPACE = Kind("v1", "Namespace", "namespaces")
 NODE = Kind("v1", "Node", "nodes")
 POD = Kind("v1", "Pod", "pods")
 POD_AUTOSCALER = Kind("bellows.dev/v1alpha1", "PodAutoscaler", "podautoscalers")
+REPLICA_POOL = Kind("bellows.dev/v1alpha1", "ReplicaPool", "replicapools")
 ROLE = Kind("rbac.authorization.k8s.io/v1", "Role", "roles")
 SERVICE = Kind("v1", "Service", "services")
 SERVICE_ACCOUNT = Kind("v1", "ServiceAccount", "serviceaccounts")
 STATEFUL_SET = Kind("apps/v1", "StatefulSet", "statefulsets")
+VIRTUAL_REPLICA_SET = Kind("bellows.dev/v1alpha1", "VirtualReplicaSet", "virtualreplicasets")
 
 
 class Client:

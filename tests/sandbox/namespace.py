@@ -1,5 +1,5 @@
 """One namespace of the sandbox, and the workloads and autoscalers in it."""
-from .api import DEPLOYMENT, EVENT, NAMESPACE, Json, Kind
+from .api import DEPLOYMENT, EVENT, NAMESPACE, VIRTUAL_REPLICA_SET, Json, Kind
 from .cluster import Sandbox
 from .metrics import Load, Series
 from .waiting import wait_until_equal
@@ -34,6 +34,9 @@ class Namespace:
     def get(self, kind: Kind, name: str) -> Json:
         return self._api.get(kind.path(self.name, name))
 
+    def create(self, kind: Kind, name: str, **spec: object) -> None:
+        self._api.create(kind, self.name, name, spec=spec)
+
     def edit(self, kind: Kind, name: str, **spec: object) -> None:
         self._api.patch(kind.path(self.name, name), {"spec": spec})
 
@@ -67,6 +70,11 @@ class Namespace:
 
     def wait_for_replicas(self, name: str, count: int, kind: Kind = DEPLOYMENT) -> None:
         wait_until_equal(lambda: self.replicas(name, kind), count)
+
+    def placements(self, name: str) -> dict[str, int]:
+        """A VirtualReplicaSet's virtual replicas, by pod."""
+        entries = self.get(VIRTUAL_REPLICA_SET, name).get("status", {}).get("placements", [])
+        return {entry["podName"]: entry["vreplicas"] for entry in entries}
 
     def condition(self, kind: Kind, name: str, condition_type: str) -> tuple[str, str] | None:
         """Its status and reason."""

@@ -26,7 +26,7 @@ def play(keep: bool) -> None:
         if keep:
             print(f"\nThe cluster stays up until you press Ctrl-C. In another terminal:\n\n"
                   f"  export KUBECONFIG={sandbox.plane.admin_kubeconfig}\n"
-                  f"  {binary('kubectl')} get podautoscalers --all-namespaces\n"
+                  f"  {binary('kubectl')} get bellows --all-namespaces\n"
                   f"  curl http://{bellows.admin.address}/decisions")
             try:
                 signal.pause()

@@ -1,7 +1,7 @@
 """The demo's scenes, in the order in which they play."""
 from collections.abc import Callable
 
-from ..api import POD_AUTOSCALER, Json
+from ..api import POD_AUTOSCALER, REPLICA_POOL, STATEFUL_SET, VIRTUAL_REPLICA_SET, Json
 from ..metrics import Load
 from ..namespace import Namespace, cpu_metric
 from .stage import Stage
@@ -37,4 +37,35 @@ def load_spike(stage: Stage) -> None:
     stage.play_until("2 replicas", _rests_at(2))
 
 
-SCENES: list[Callable[[Stage], None]] = [load_spike]
+def _placed(name: str, vreplicas: int) -> Callable[[Json], bool]:
+    return lambda decision: (decision["name"], decision["desired"]) == (name, vreplicas)
+
+
+def virtual_replicas(stage: Stage) -> None:
+    events = Namespace(stage.sandbox, "events")
+
+    def show_placements(*names: str) -> None:
+        for name in names:
+            shares = ", ".join(f"{count} on {pod}" for pod, count in events.placements(name).items())
+            stage.say(f"`{name}` has {shares}.")
+
+    events.deploy("dispatcher", 0, STATEFUL_SET)
+    stage.say("The StatefulSet `dispatcher` has no pods. A ReplicaPool lets each carry 10 virtual replicas, and the "
+              "set `orders` asks for 35.")
+    events.create(REPLICA_POOL, "dispatchers", statefulSetName="dispatcher", podCapacity=10, scaleDownGraceSeconds=10)
+    events.create(VIRTUAL_REPLICA_SET, "orders", pool="dispatchers", replicas=35)
+    stage.play_until("`orders` to be placed", _placed("orders", 35))
+
+    stage.say("A second set, `audit`, asks for 4. They fit in the room that is left.")
+    events.create(VIRTUAL_REPLICA_SET, "audit", pool="dispatchers", replicas=4)
+    stage.play_until("`audit` to be placed", _placed("audit", 4))
+    show_placements("orders", "audit")
+
+    stage.say("`orders` falls to 5. One pod would do, but `audit` is on the last: it must move before that pod goes.")
+    events.edit(VIRTUAL_REPLICA_SET, "orders", replicas=5)
+    stage.play_until("the pool to shrink", lambda decision: decision["kind"] == REPLICA_POOL.name
+                     and decision["applied"] and decision["desired"] == 1)
+    show_placements("orders", "audit")
+
+
+SCENES: list[Callable[[Stage], None]] = [load_spike, virtual_replicas]
