@@ -19,12 +19,12 @@ std::int64_t amount_of(const ResourceList& resources, std::string_view name) {
   return amount == nullptr ? 0 : std::max<std::int64_t>(amount->saturated_value(), 0);
 }
 
+}  // namespace
+
 bool is_virtual(const Node& node) {
   const std::string* type = node.labels->find("type");
   return type != nullptr && *type == "virtual-kubelet";
 }
-
-}  // namespace
 
 void Totals::add(const Totals& each, std::int64_t times) {
   add_to(cores, each.cores, times);

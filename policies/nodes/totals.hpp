@@ -19,6 +19,9 @@ struct Totals {
   bool operator==(const Totals&) const = default;
 };
 
+// Whether it is a virtual kubelet, which counts toward no limit.
+[[nodiscard]] bool is_virtual(const Node& node);
+
 // What one node counts for: its capacity, with cores rounded up.
 [[nodiscard]] Totals totals_of(const Node& node);
 

@@ -1,19 +1,16 @@
 #include "policies/nodes/down/eligibility.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include <fmt/format.h>
 
 #include "policies/nodes/down/review.hpp"
+#include "policies/nodes/roles.hpp"
 
 namespace bellows::nodes::down {
 namespace {
 
 constexpr std::string_view disabled_annotation = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
-constexpr std::string_view gpu_label = "cluster-api/accelerator";
-constexpr std::array<std::string_view, 4> gpu_resources{"nvidia.com/gpu", "habana.ai/gaudi", "amd.com/gpu",
-                                                        "microsoft.com/directx"};
 
 Step below_minimum(std::string_view amount, std::string_view flag) {
   return {"MinimalResourceLimitExceeded",
@@ -38,8 +35,8 @@ std::optional<Utilization> utilization_of(const fit::Simulation& simulation, fit
   const auto* gpu = std::ranges::find_if(gpu_resources, [&](std::string_view name) { return offered.of(name) > 0; });
   fit::Resources used = simulation.requested(id);
   for (const PodPtr& pod : simulation.pods(id)) {
-    if ((settings.ignore_daemon_sets_utilization && from_daemon_set(*pod)) ||
-        (settings.ignore_mirror_pods_utilization && is_mirror(*pod))) {
+    if ((settings.ignore_daemon_sets_utilization && belongs_to_daemon_set(*pod)) ||
+        (settings.ignore_mirror_pods_utilization && is_mirror_pod(*pod))) {
       used -= simulation.requests(*pod);
       offered -= simulation.requests(*pod);
     } else if (long_terminating(*pod, now)) {
@@ -75,7 +72,8 @@ Eligibility::Eligibility(const ScaleDownInputs& inputs, const Settings& settings
     }
   }
   for (const SurveyedNode& node : inputs.survey.nodes) {
-    if (!leaving(node)) {
+    // A virtual node claims a vast capacity, which would hide every minimum.
+    if (!leaving(node) && !is_virtual(*node.node)) {
       totals_.add(totals_of(*node.node));
     }
   }

@@ -48,7 +48,8 @@ Pass::Pass(const Settings& settings, const ScaleDownInputs& inputs, fit::Simulat
       now_(inputs.now),
       simulation_(simulation),
       memory_(memory),
-      eligibility_(inputs, settings) {}
+      eligibility_(inputs, settings),
+      budgets_(inputs.objects) {}
 
 ScaleDownPlan Pass::run(std::vector<Finding>& findings) && {
   plan_.in_cool_down = cool_down({}).has_value();
@@ -98,7 +99,7 @@ std::optional<Step> Pass::screen(Finding& finding) {
 
 void Pass::find_unneeded(std::vector<Finding>& findings) {
   Relocator relocator(simulation_, welcomes(findings), memory_.destinations, now_.wall);
-  Budgets budgets = budgets_left();
+  reset_budgets();
   // Those that were unneeded keep their claim on room. Of the others, none waits for ever behind those that fail.
   const auto order = [](const Finding& each) {
     return std::tuple(!each.empty, unneeded_since(each), each.memory.simulated, each.utilization.share);
@@ -107,11 +108,11 @@ void Pass::find_unneeded(std::vector<Finding>& findings) {
   std::int32_t failures_left = max_failed_simulations;
   for (Finding* finding : in_order(findings, Candidate, order)) {
     if (finding->memory.unneeded_since) {
-      finding->outcome = simulate(*finding, relocator, budgets) ? Unneeded : Needed;
+      finding->outcome = simulate(*finding, relocator) ? Unneeded : Needed;
     } else if (additions_left <= 0 || failures_left <= 0) {
       finding->outcome = NotSimulated;
       finding->why = {"NotSimulatedYet", "it is underutilized, and other nodes are being considered first"};
-    } else if (simulate(*finding, relocator, budgets)) {
+    } else if (simulate(*finding, relocator)) {
       finding->outcome = Unneeded;
       finding->memory.unneeded_since = now_;
       --additions_left;
@@ -123,12 +124,12 @@ void Pass::find_unneeded(std::vector<Finding>& findings) {
   memory_.destinations = relocator.take_destinations();
 }
 
-bool Pass::simulate(Finding& finding, Relocator& relocator, Budgets& budgets) {
+bool Pass::simulate(Finding& finding, Relocator& relocator) {
   finding.memory.simulated = now_.boot;
-  const DrainReview pods = review(finding, budgets);
+  const DrainReview pods = review(finding);
   const std::optional<Step> why = pods.blocker ? pods.blocker : relocator.vacate({finding.id});
   if (!why) {
-    finding.overdraws_budget = !budgets.take(pods.moving);
+    finding.overdraws_budget = !budgets_.take(pods.moving);
     return true;
   }
   finding.why = *why;
@@ -144,7 +145,7 @@ bool Pass::simulate(Finding& finding, Relocator& relocator, Budgets& budgets) {
 void Pass::choose(std::vector<Finding>& findings) {
   Relocator relocator(simulation_, welcomes(findings), memory_.destinations, now_.wall);
   const fit::Simulation::Mark start = simulation_.mark();
-  Budgets budgets = budgets_left();
+  reset_budgets();
   std::vector<fit::NodeId> batch;
   const auto order = [](const Finding& each) {
     return std::tuple(!each.empty, each.overdraws_budget, unneeded_since(each), each.utilization.share);
@@ -154,7 +155,7 @@ void Pass::choose(std::vector<Finding>& findings) {
       finding->why = std::move(*why);
       continue;
     }
-    const DrainReview pods = review(*finding, budgets);
+    const DrainReview pods = review(*finding);
     batch.push_back(finding->id);
     if (std::optional<Step> why = pods.blocker ? pods.blocker : relocator.vacate(batch)) {
       finding->why = std::move(*why);
@@ -162,7 +163,7 @@ void Pass::choose(std::vector<Finding>& findings) {
       continue;
     }
     simulation_.rollback(start);
-    budgets.take(pods.moving);
+    budgets_.take(pods.moving);
     eligibility_.remove(finding->surveyed);
     finding->outcome = Chosen;
     plan_.removals.push_back(removal_of(*finding, pods));
@@ -238,20 +239,19 @@ std::optional<Step> Pass::cool_down(const std::string& group) {
   return hold->second.why;
 }
 
-Budgets Pass::budgets_left() const {
-  Budgets budgets(inputs_.objects);
+void Pass::reset_budgets() {
+  budgets_.give_all_back();
   for (const RemovalUnderWay& removal : inputs_.under_way) {
     // A budget's status already counts the pods that have been evicted.
     std::vector<PodPtr> to_evict;
     std::ranges::copy_if(inputs_.cluster.pods_on(removal.node), std::back_inserter(to_evict),
                          [&](const PodPtr& pod) { return !pod->terminating && needs_new_place(*pod, now_.wall); });
-    budgets.take(to_evict);
+    budgets_.take(to_evict);
   }
-  return budgets;
 }
 
-DrainReview Pass::review(const Finding& finding, const Budgets& budgets) const {
-  return review_pods(inputs_.cluster.pods_on(finding.node().name), inputs_.objects, budgets, settings_, now_.wall);
+DrainReview Pass::review(const Finding& finding) const {
+  return review_pods(inputs_.cluster.pods_on(finding.node().name), inputs_.objects, budgets_, settings_, now_.wall);
 }
 
 std::vector<Welcome> Pass::welcomes(const std::vector<Finding>& findings) const {

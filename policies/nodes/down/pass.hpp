@@ -38,7 +38,7 @@ class Pass {
   [[nodiscard]] std::optional<Step> screen(Finding& finding);
   // Which of those could all go.
   void find_unneeded(std::vector<Finding>& findings);
-  [[nodiscard]] bool simulate(Finding& finding, Relocator& relocator, Budgets& budgets);
+  [[nodiscard]] bool simulate(Finding& finding, Relocator& relocator);
   // Which of those go now.
   void choose(std::vector<Finding>& findings);
   [[nodiscard]] std::optional<Step> waits(const Finding& finding);
@@ -47,8 +47,9 @@ class Pass {
 
   [[nodiscard]] const SurveyedGroup& group_of(const Finding& finding) const;
   [[nodiscard]] std::optional<Step> cool_down(const std::string& group);
-  [[nodiscard]] Budgets budgets_left() const;
-  [[nodiscard]] DrainReview review(const Finding& finding, const Budgets& budgets) const;
+  // Leaves the budgets with only the removals under way taken from them.
+  void reset_budgets();
+  [[nodiscard]] DrainReview review(const Finding& finding) const;
   [[nodiscard]] std::vector<Welcome> welcomes(const std::vector<Finding>& findings) const;
   // Whether the moment is still to come, in which case the plan asks to be made again then.
   bool pending(Instant moment);
@@ -59,6 +60,7 @@ class Pass {
   fit::Simulation& simulation_;
   ScaleDownMemory& memory_;
   Eligibility eligibility_;
+  Budgets budgets_;
   ScaleDownPlan plan_;
 };
 

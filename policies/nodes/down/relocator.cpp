@@ -1,17 +1,26 @@
 #include "policies/nodes/down/relocator.hpp"
 
 #include <algorithm>
-#include <iterator>
 
 #include <fmt/format.h>
 
 #include "policies/nodes/down/review.hpp"
 
 namespace bellows::nodes::down {
+namespace {
+
+struct Move {
+  PodPtr pod;
+  std::pair<std::int64_t, std::int64_t> size;  // Cpu, then memory.
+  fit::NodeId to = 0;
+};
+
+}  // namespace
 
 Relocator::Relocator(fit::Simulation& simulation, std::vector<Welcome> welcome, const Destinations& earlier,
                      WallTime now)
     : simulation_(simulation), welcome_(std::move(welcome)), earlier_(earlier), now_(now) {
+  destinations_.reserve(earlier.size());
   for (fit::NodeId id = 0; id < simulation_.size(); ++id) {
     if (welcome_[id] == Welcome::Never) {
       simulation_.close(id);
@@ -21,36 +30,38 @@ Relocator::Relocator(fit::Simulation& simulation, std::vector<Welcome> welcome, 
 
 std::optional<Step> Relocator::vacate(const std::vector<fit::NodeId>& nodes) {
   const fit::Simulation::Mark before = simulation_.mark();
-  std::vector<PodPtr> pods;
+  std::vector<Move> moves;
   for (const fit::NodeId id : nodes) {
-    std::ranges::copy_if(simulation_.pods(id), std::back_inserter(pods),
-                         [&](const PodPtr& pod) { return needs_new_place(*pod, now_); });
+    for (const PodPtr& pod : simulation_.pods(id)) {
+      if (needs_new_place(*pod, now_)) {
+        const fit::Resources& requests = simulation_.requests(*pod);
+        moves.push_back({pod, {requests.cpu, requests.memory}});
+      }
+    }
     simulation_.remove_node(id);
   }
   // Large pods first, or small ones would break up the gaps that those need.
-  std::ranges::stable_sort(pods, std::greater{}, [&](const PodPtr& pod) {
-    const fit::Resources& requests = simulation_.requests(*pod);
-    return std::pair(requests.cpu, requests.memory);
-  });
-  std::vector<fit::NodeId> places;
-  for (const PodPtr& pod : pods) {
-    const std::optional<fit::NodeId> place = room_for(pod);
+  std::ranges::stable_sort(moves, std::greater{}, &Move::size);
+  for (Move& move : moves) {
+    const std::optional<fit::NodeId> place = room_for(move.pod);
     if (!place) {
       simulation_.rollback(before);
-      return Step{"NoPlaceToMovePods", fmt::format("pod {} fits on no node that would remain", pod->key().text())};
+      return Step{"NoPlaceToMovePods", fmt::format("pod {} fits on no node that would remain", move.pod->key().text())};
     }
-    simulation_.place(pod, *place);
-    places.push_back(*place);
+    simulation_.place(move.pod, *place);
+    move.to = *place;
   }
-  for (std::size_t at = 0; at < pods.size(); ++at) {
-    destinations_.insert_or_assign(pods[at], simulation_.node(places[at]).name);
+  for (Move& move : moves) {
+    destinations_.insert_or_assign(std::move(move.pod), Destination{simulation_.node(move.to).name, move.to});
   }
   return std::nullopt;
 }
 
 std::optional<fit::NodeId> Relocator::room_for(const PodPtr& pod) {
   if (const auto earlier = earlier_.find(pod); earlier != earlier_.end()) {
-    const std::optional<fit::NodeId> id = simulation_.id_of(earlier->second);
+    const auto& [name, old_id] = earlier->second;
+    const bool same_id = old_id < simulation_.size() && simulation_.node(old_id).name == name;
+    const std::optional<fit::NodeId> id = same_id ? old_id : simulation_.id_of(name);
     if (id && welcome_[*id] != Welcome::Never && simulation_.check(*pod, *id).fits()) {
       return id;
     }

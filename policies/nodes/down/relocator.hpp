@@ -11,8 +11,13 @@
 
 namespace bellows::nodes::down {
 
+struct Destination {
+  std::string node;
+  fit::NodeId id = 0;  // Good for as long as no node comes or goes.
+};
+
 // The node on which each moved pod ended up. Trying it first makes one plan agree with the last, and spares a search.
-using Destinations = std::unordered_map<PodPtr, std::string>;
+using Destinations = std::unordered_map<PodPtr, Destination>;
 
 // What a node is to the pods of others.
 enum class Welcome : std::uint8_t {

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <ranges>
 
 #include <fmt/format.h>
 
 #include "api/replica_set.hpp"
 #include "api/text.hpp"
+#include "policies/nodes/roles.hpp"
 
 namespace bellows::nodes {
 namespace {
@@ -54,7 +56,7 @@ struct Rules {
   WallTime now;
 
   [[nodiscard]] std::optional<Step> blocker(const Pod& pod) const {
-    if (std::optional<Step> found = controller_gone(pod); found || from_daemon_set(pod)) {
+    if (std::optional<Step> found = controller_gone(pod); found || belongs_to_daemon_set(pod)) {
       return found;
     }
     const std::vector<const DisruptionBudget*> covering = budgets.covering(pod);
@@ -161,14 +163,20 @@ struct Rules {
   }
 };
 
-bool ignored(const Pod& pod, WallTime now) { return is_mirror(pod) || long_terminating(pod, now); }
+bool ignored(const Pod& pod, WallTime now) { return is_mirror_pod(pod) || long_terminating(pod, now); }
 
 }  // namespace
+
+std::size_t Budgets::TermHash::operator()(const Term& term) const {
+  const std::hash<std::string_view> hash;
+  const auto& [ns, key, value] = term;
+  return (((hash(ns) * 31) + hash(key)) * 31) + hash(value);
+}
 
 Budgets::Budgets(const ObjectStore& objects) {
   for (const auto& budget : objects.all<DisruptionBudget>(Kind::PodDisruptionBudget)) {
     if (!budget->usable()) {
-      by_term_.emplace(Term{budget->ns, {}, {}}, budget.get());
+      by_term_[{budget->ns, {}, {}}].push_back(budget.get());
     } else if (budget->selector) {
       const std::vector<Requirement>& requirements = budget->selector->requirements();
       // Of the labels that it asks for, the one that fewest budgets are filed under so far.
@@ -178,11 +186,11 @@ Budgets::Budgets(const ObjectStore& objects) {
           continue;
         }
         const Term term{budget->ns, each.key, each.values.front()};
-        if (!best || by_term_.count(term) < by_term_.count(*best)) {
+        if (!best || by_term_[term].size() < by_term_[*best].size()) {
           best = term;
         }
       }
-      by_term_.emplace(best.value_or(Term{budget->ns, {}, {}}), budget.get());
+      by_term_[best.value_or(Term{budget->ns, {}, {}})].push_back(budget.get());
     }
   }
 }
@@ -190,11 +198,10 @@ Budgets::Budgets(const ObjectStore& objects) {
 std::vector<const DisruptionBudget*> Budgets::covering(const Pod& pod) const {
   std::vector<const DisruptionBudget*> found;
   const auto look_under = [&](std::string_view key, std::string_view value) {
-    const Term term{pod.ns, key, value};
-    for (auto at = by_term_.lower_bound(term); at != by_term_.end() && at->first == term; ++at) {
-      if (!at->second->usable() || at->second->selector->matches(*pod.labels)) {
-        found.push_back(at->second);
-      }
+    if (const auto filed = by_term_.find({pod.ns, key, value}); filed != by_term_.end()) {
+      std::ranges::copy_if(filed->second, std::back_inserter(found), [&](const DisruptionBudget* budget) {
+        return !budget->usable() || budget->selector->matches(*pod.labels);
+      });
     }
   };
   look_under({}, {});
@@ -221,20 +228,13 @@ bool Budgets::take(const std::vector<PodPtr>& pods) {
   return enough;
 }
 
-bool is_mirror(const Pod& pod) { return pod.annotations->find("kubernetes.io/config.mirror") != nullptr; }
-
-bool from_daemon_set(const Pod& pod) {
-  return pod.controller->kind == "DaemonSet" ||
-         annotated(pod, "cluster-autoscaler.kubernetes.io/daemonset-pod", "true");
-}
-
 bool long_terminating(const Pod& pod, WallTime now) {
   // In whole seconds, since a grace period may be too long for a Duration.
   return pod.deleted &&
          std::chrono::ceil<std::chrono::seconds>(now - *pod.deleted) - 30s > pod.spec->termination_grace.value_or(30s);
 }
 
-bool needs_new_place(const Pod& pod, WallTime now) { return !ignored(pod, now) && !from_daemon_set(pod); }
+bool needs_new_place(const Pod& pod, WallTime now) { return !ignored(pod, now) && !belongs_to_daemon_set(pod); }
 
 DrainReview review_pods(const std::vector<PodPtr>& pods_on_node, const ObjectStore& objects,
                         const ScaleDownSettings& settings, WallTime now) {
@@ -255,7 +255,7 @@ DrainReview review_pods(const std::vector<PodPtr>& pods_on_node, const ObjectSto
     if (std::optional<Step> blocker = rules.blocker(*pod)) {
       return {.blocker = std::move(blocker)};
     }
-    (from_daemon_set(*pod) ? review.daemon_set_pods : review.moving).push_back(pod);
+    (belongs_to_daemon_set(*pod) ? review.daemon_set_pods : review.moving).push_back(pod);
   }
   return review;
 }

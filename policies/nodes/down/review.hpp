@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string_view>
 #include <tuple>
@@ -32,17 +31,19 @@ class Budgets {
   [[nodiscard]] std::int32_t left(const DisruptionBudget& budget) const;
   // Counts the eviction of these pods. Returns whether every budget had enough left.
   bool take(const std::vector<PodPtr>& pods);
+  void give_all_back() { taken_.clear(); }
 
  private:
   // A namespace, and a label that a covered pod must have. The label is empty if the selector asks for none.
   using Term = std::tuple<std::string_view, std::string_view, std::string_view>;
+  struct TermHash {
+    std::size_t operator()(const Term& term) const;
+  };
 
-  std::multimap<Term, const DisruptionBudget*> by_term_;
+  std::unordered_map<Term, std::vector<const DisruptionBudget*>, TermHash> by_term_;
   std::unordered_map<const DisruptionBudget*, std::int32_t> taken_;
 };
 
-[[nodiscard]] bool is_mirror(const Pod& pod);
-[[nodiscard]] bool from_daemon_set(const Pod& pod);
 // Whether it should have ended more than 30 s ago.
 [[nodiscard]] bool long_terminating(const Pod& pod, WallTime now);
 // Whether it would have to run elsewhere if its node went.

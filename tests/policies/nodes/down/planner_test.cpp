@@ -94,6 +94,11 @@ TEST(ScaleDownReasons, EveryNodeThatStaysIsToldWhy) {
       {"NodeGroupMinSizeReached", "size of 1", [](World& it) { it.survey.groups[0].min = 1; }},
       {"MinimalResourceLimitExceeded", "1 cores", [](World& it) { it.settings.limits.cores.min = 1; }},
       {"MinimalResourceLimitExceeded", "1 GiB", [](World& it) { it.settings.limits.memory_gib.min = 1; }},
+      {"MinimalResourceLimitExceeded", "2 cores",
+       [](World& it) {
+         it.settings.limits.cores.min = 2;
+         it.add_node({.name = "virtual", .cpu = "10000", .labels = "'type':'virtual-kubelet'"}, std::nullopt);
+       }},
       {"NotUnderutilized", "50.05% of its cpu, above the threshold of 50%",
        [](World& it) { it.add_pod({.node = "a", .cpu = "2002m"}); }},
       {"NotReplicated", "default/pod", [](World& it) { it.add(fit::test::pod({.node = "a"})); }},
