@@ -7,6 +7,9 @@
 namespace bellows::nodes {
 namespace {
 
+// More than a cluster can have, so that a mistyped target cannot fill the memory with imagined nodes.
+constexpr std::int32_t max_upcoming = 10'000;
+
 std::int32_t arrived(const SurveyedGroup& group) { return group.counts.ready + group.counts.unready; }
 
 // As many as can go, each of which costs the group one of its target, and only once.
@@ -34,7 +37,7 @@ GroupHistory::Findings GroupHistory::update(SurveyedGroup& group, const std::vec
   group.counts.long_unregistered = static_cast<std::int32_t>(casualties.overdue.size());
   group.counts.unregistered = static_cast<std::int32_t>(unregistered_since_.size() - casualties.overdue.size());
   // Whether or not they can be deleted, casualties must not keep pods waiting.
-  group.upcoming = std::max(0, group.target - arrived(group) - casualties.count());
+  group.upcoming = std::clamp(group.target - arrived(group) - casualties.count(), 0, max_upcoming);
 
   std::optional<Failure> failure = follow_scale_up(group, casualties, now.boot);
   if (failure) {

@@ -8,13 +8,12 @@
 // The marks by which cluster-autoscaler knows GPUs, and the pods that belong to their node.
 namespace bellows::nodes {
 
+inline constexpr std::string_view mirror_annotation = "kubernetes.io/config.mirror";
 inline constexpr std::string_view gpu_label = "cluster-api/accelerator";
 inline constexpr std::array<std::string_view, 4> gpu_resources{"nvidia.com/gpu", "habana.ai/gaudi", "amd.com/gpu",
                                                                "microsoft.com/directx"};
 
-[[nodiscard]] inline bool is_mirror_pod(const Pod& pod) {
-  return pod.annotations->find("kubernetes.io/config.mirror") != nullptr;
-}
+[[nodiscard]] inline bool is_mirror_pod(const Pod& pod) { return pod.annotations->find(mirror_annotation) != nullptr; }
 
 [[nodiscard]] inline bool belongs_to_daemon_set(const Pod& pod) {
   const std::string* claimed = pod.annotations->find("cluster-autoscaler.kubernetes.io/daemonset-pod");

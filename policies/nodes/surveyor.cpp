@@ -2,17 +2,15 @@
 
 #include <algorithm>
 #include <array>
-#include <unordered_map>
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <fmt/core.h>
 
 #include "policies/nodes/group_history.hpp"
+#include "policies/nodes/roles.hpp"
 
 namespace bellows::nodes {
 namespace {
-
-// Far more than a cluster can have, so that a mistyped target cannot use up the memory.
-constexpr std::int32_t max_upcoming = 10'000;
 
 constexpr auto unready_taints = std::to_array<std::string_view>(
     {"node.kubernetes.io/not-ready", "node.kubernetes.io/disk-pressure", "node.kubernetes.io/network-unavailable"});
@@ -30,12 +28,10 @@ bool running(const Node& node, const TemplateSettings& settings) {
 
 // A node is ready some time before its GPUs' driver is.
 bool awaits_gpus(const Node& node) {
-  return node.labels->find("cluster-api/accelerator") != nullptr &&
-         std::ranges::none_of(std::array{"nvidia.com/gpu", "habana.ai/gaudi", "amd.com/gpu", "microsoft.com/directx"},
-                              [&node](const char* name) {
-                                const Quantity* amount = node.allocatable.find(name);
-                                return amount != nullptr && *amount > Quantity();
-                              });
+  return node.labels->find(gpu_label) != nullptr && std::ranges::none_of(gpu_resources, [&node](std::string_view name) {
+           const Quantity* amount = node.allocatable.find(name);
+           return amount != nullptr && *amount > Quantity();
+         });
 }
 
 // The instances that the target still stands for. One that is marked and has a target to match is not among them,
@@ -126,7 +122,7 @@ struct Surveyor::State {
     Survey& survey = result.survey;
     const std::vector<NodePtr> nodes = cluster.nodes();
     std::vector<Members> members;
-    std::unordered_map<std::string_view, Home> homes(nodes.size());
+    boost::unordered_flat_map<std::string_view, Home> homes(nodes.size());
     for (const SurveyedGroup& group : survey.groups) {
       const std::vector<const Instance*>& staying = members.emplace_back(Members{staying_in(group)}).staying;
       for (const Instance& instance : group.instances) {
@@ -239,7 +235,7 @@ std::vector<fit::NodeId> add_upcoming(fit::Simulation& simulation, const Survey&
   }
   std::vector<fit::NodeId> added;
   for (const SurveyedGroup& group : survey.groups) {
-    for (std::int32_t made = 0; group.node_template && made < std::min(group.upcoming, max_upcoming); ++made) {
+    for (std::int32_t made = 0; group.node_template && made < group.upcoming; ++made) {
       added.push_back(simulation.add_node(group.node_template->node, group.node_template->overhead));
     }
   }

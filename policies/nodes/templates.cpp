@@ -4,12 +4,12 @@
 #include <array>
 
 #include "policies/fit/resources.hpp"
+#include "policies/nodes/roles.hpp"
 
 namespace bellows::nodes {
 namespace {
 
 constexpr Duration settling_time = 1min;
-constexpr std::string_view mirror_annotation = "kubernetes.io/config.mirror";
 
 constexpr auto passing_taints = std::to_array<std::string_view>(
     {deletion_taint, candidate_taint, "node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable",
@@ -66,11 +66,7 @@ Labels observed_on(const std::vector<SurveyedNode>& nodes) {
   return labels;
 }
 
-bool is_overhead(const Pod& pod) {
-  const std::string* daemon = pod.annotations->find("cluster-autoscaler.kubernetes.io/daemonset-pod");
-  return !pod.terminating && (pod.controller->kind == "DaemonSet" || (daemon != nullptr && *daemon == "true") ||
-                              pod.annotations->find(mirror_annotation) != nullptr);
-}
+bool is_overhead(const Pod& pod) { return !pod.terminating && (belongs_to_daemon_set(pod) || is_mirror_pod(pod)); }
 
 // Nothing in the API tells what static pods a new node will run, so allow for the usual one.
 PodPtr pretend_kube_proxy() {

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <map>
-#include <unordered_map>
-#include <unordered_set>
+
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <boost/unordered/unordered_flat_set.hpp>
 
 #include "api/text.hpp"
 
@@ -66,8 +67,8 @@ class UnclaimedNodes {
   }
 
   const std::vector<NodePtr>& nodes_;
-  std::unordered_map<std::string_view, const Node*> by_key_;
-  std::unordered_set<const Node*> claimed_;
+  boost::unordered_flat_map<std::string_view, const Node*> by_key_;
+  boost::unordered_flat_set<const Node*> claimed_;
   std::map<std::string_view, const Node*> by_name_;
   std::map<Name, const Node*> by_machine_;
 };
@@ -76,7 +77,7 @@ class UnclaimedNodes {
 class Membership {
  public:
   Membership(std::vector<NodeGroup>& groups, const std::vector<MachineGroupPtr>& sets) : groups_(groups) {
-    std::map<Name, NodeGroup*> deployments;
+    boost::unordered_flat_map<Name, NodeGroup*> deployments;
     for (NodeGroup& group : groups) {
       if (const Object& object = *group.record; object.kind != Kind::MachinePool) {
         (object.kind == Kind::MachineSet ? by_set_ : deployments).emplace(Name(object.ns, object.name), &group);
@@ -111,7 +112,7 @@ class Membership {
 
  private:
   std::vector<NodeGroup>& groups_;
-  std::map<Name, NodeGroup*> by_set_;
+  boost::unordered_flat_map<Name, NodeGroup*> by_set_;
 };
 
 std::int32_t revision_of(const MachineGroup& object) {
@@ -164,7 +165,10 @@ Instance instance_of(const MachinePtr& machine, const Node* node) {
 }
 
 void fill_pools(std::vector<NodeGroup>& groups, const std::vector<MachinePtr>& machines, UnclaimedNodes& nodes) {
-  std::map<Name, const MachinePtr*> by_key;
+  if (std::ranges::all_of(groups, [](const NodeGroup& group) { return object_of(group).provider_ids.empty(); })) {
+    return;
+  }
+  boost::unordered_flat_map<Name, const MachinePtr*> by_key;
   for (const MachinePtr& machine : machines) {
     if (!machine->owned_by(Kind::MachineSet) && !machine->provider_id.empty()) {
       by_key.emplace(Name(machine->ns, provider_key(machine->provider_id)), &machine);
@@ -198,6 +202,9 @@ std::vector<NodeGroup> with_instances(std::vector<NodeGroup> groups, const std::
                                       const std::vector<MachinePtr>& machines, const std::vector<NodePtr>& nodes) {
   const Membership membership(groups, sets);
   note_rollouts(membership, sets);
+  for (NodeGroup& group : groups) {
+    group.instances.reserve(std::min(static_cast<std::size_t>(group.target), machines.size()));
+  }
   UnclaimedNodes unclaimed(nodes);
   fill_pools(groups, machines, unclaimed);
 

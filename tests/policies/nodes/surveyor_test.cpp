@@ -156,6 +156,8 @@ TEST(Upcoming, StartingNodesAreReplacedByCopiesOfTheTemplate) {
   EXPECT_FALSE(simulation.removed(simulation.id_of("m3").value()));
   rig.group.target = 1;
   EXPECT_EQ(rig.survey().upcoming, 0);
+  rig.group.target = INT32_MAX;
+  EXPECT_EQ(rig.survey().upcoming, 10'000);
 }
 
 TEST(Upcoming, ANodeOnItsWayOutNeitherHidesNorInventsOne) {
