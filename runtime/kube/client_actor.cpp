@@ -12,12 +12,14 @@ constexpr int max_tries = 10;
 constexpr int max_tries_without_answer = 3;
 constexpr std::size_t max_warnings_remembered = 256;
 
-// HTTP/1.1 needs a connection for each request in flight.
+// HTTP/1.1 needs a connection for each request in flight. A request that hangs in an adapter also holds a seat in the
+// API server's priority level, which may have as few as 24: the adapters' lanes together must stay below that, or the
+// server would make all our other requests wait.
 constexpr std::size_t connections_of(Lane lane) {
   switch (lane) {
     case Lane::CustomMetrics:
     case Lane::ExternalMetrics:
-      return 64;
+      return 10;
     case Lane::Scale:
     case Lane::Objects:
     case Lane::ResourceMetrics:
@@ -122,7 +124,7 @@ void ClientActor::pump() {
     Call call = std::move(waiting.front());
     waiting.pop_front();
     if (!timeout) {
-      call.reply(failure(timeout.error()));
+      call.reply(failure(call.doubt.value_or(timeout.error())));
       continue;
     }
     if (*lane != Lane::Scale) {
@@ -180,6 +182,9 @@ void ClientActor::finish(Call call, HttpResult result) {
   ApiResult answer = to_api_result(std::move(result));
   report_reachability(answer);
 
+  if (!answer && call.term && answer.error().outcome_unknown()) {
+    call.doubt = answer.error();
+  }
   const std::optional<Duration> delay = answer ? std::nullopt : retry_delay(call, answer.error(), retry_after);
   if (delay && *delay < *call.deadline - context_.clock().boot()) {
     const std::uint64_t id = ++retries_made_;
@@ -189,7 +194,8 @@ void ClientActor::finish(Call call, HttpResult result) {
       pump();
     });
   } else {
-    call.reply(std::move(answer));
+    // A resend of a write that did land meets a conflict, which must not be taken for proof that it did not.
+    call.reply(!answer && call.doubt ? failure(*call.doubt) : std::move(answer));
   }
   pump();
 }

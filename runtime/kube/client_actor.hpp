@@ -35,6 +35,7 @@ class ClientActor final : public ApiClient {
     bool repeatable = true;    // Whether sending it twice is harmless.
     Reply<ApiResult> reply;
     std::optional<Instant> deadline;  // Set by the first try.
+    std::optional<ApiError> doubt;    // Of an earlier try of a write, which may have been applied.
     int tries = 0;
     Backoff backoff{250ms, 2s};
   };

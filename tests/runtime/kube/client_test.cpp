@@ -217,9 +217,9 @@ TEST(ApiClient, LetsNoHungLaneDelayAnother) {
   client.get("/cpu", Lane::ResourceMetrics);
   client.simulation.settle();
   EXPECT_THAT(client.answers, ElementsAre(testing::Key("/cpu")));
-  EXPECT_EQ(client.wire->sent.size(), 64U + 1);
+  EXPECT_EQ(client.wire->sent.size(), 10U + 1);
 
-  client.simulation.advance(2min);
+  client.simulation.advance(10 * 30s);
   EXPECT_EQ(client.answers.size(), 101U);
 }
 
