@@ -7,6 +7,7 @@
 #include "actors/hpa/hpa_actor.hpp"
 #include "actors/replicas/protocol.hpp"
 #include "informers/informer_actor.hpp"
+#include "policies/hpa/view.hpp"
 #include "policies/replicas/view.hpp"
 #include "runtime/journal/journal_actor.hpp"
 #include "runtime/metrics/metered.hpp"
@@ -76,7 +77,7 @@ Surroundings Process::surroundings() const {
 }
 
 void Process::spawn_hpa() {
-  const ActorSpec spec = prepare("hpa", hpa::watched_kinds());
+  const ActorSpec spec = prepare("hpa", hpa::View::kinds());
   supervisor_.host<ControllerActor>(spec, hpa::controller(surroundings(), options_.hpa));
 }
 

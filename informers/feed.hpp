@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -25,12 +26,29 @@ class Feed {
   }
 
   // Call once for each batch, when it has been applied.
-  void acknowledge(Kind kind) const { informers_.at(kind).send(Acknowledge{subscriber_}); }
-  void relist(Kind kind, std::uint64_t ticket) const { informers_.at(kind).send(Relist{subscriber_, ticket}); }
+  void acknowledge(const Changes& changes) {
+    informers_.at(changes.kind).send(Acknowledge{subscriber_});
+    if (changes.relisted == ticket_) {
+      behind_.erase(changes.kind);
+    }
+  }
+
+  // Has these kinds listed afresh. Once caught_up(), the subscriber has seen all that was written to them before this
+  // call. The ticket must be new.
+  void catch_up(const std::vector<Kind>& kinds, std::uint64_t ticket) {
+    ticket_ = ticket;
+    behind_ = {kinds.begin(), kinds.end()};
+    for (const Kind kind : behind_) {
+      informers_.at(kind).send(Relist{subscriber_, ticket});
+    }
+  }
+  [[nodiscard]] bool caught_up() const { return behind_.empty(); }
 
  private:
   std::string subscriber_;
   Informers informers_;
+  std::uint64_t ticket_ = 0;
+  std::set<Kind> behind_;
 };
 
 }  // namespace bellows

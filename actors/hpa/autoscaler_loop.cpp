@@ -24,8 +24,7 @@ AutoscalerLoop::AutoscalerLoop(Workshop& workshop, AutoscalerPtr autoscaler)
 AutoscalerLoop::~AutoscalerLoop() { count_difference(false); }
 
 void AutoscalerLoop::changed(const Autoscaler& before, AutoscalerPtr after) {
-  if (after->kind == Kind::HorizontalPodAutoscaler && after->foreign_status_write > before.foreign_status_write) {
-    stand_back_until_ = workshop_.mandate.now() + stand_back_periods * workshop_.options.settings.sync_period;
+  if (OtherWriters::wrote(before, *after)) {
     status_.remember(std::nullopt);
   }
   if (after->spec != before.spec || after->defect != before.defect || after->generation != before.generation) {
@@ -193,7 +192,8 @@ std::optional<Step> AutoscalerLoop::restraint() const {
   if (autoscaler().kind == Kind::HorizontalPodAutoscaler && workshop_.options.native == NativeMode::Shadow) {
     return Step{"Shadow", "Nothing is written: with --native-hpa=shadow the built-in controller scales this HPA."};
   }
-  if (workshop_.mandate.now() < stand_back_until_) {
+  const Duration stand_back = stand_back_periods * workshop_.options.settings.sync_period;
+  if (workshop_.other_writers.seen_after(autoscaler(), workshop_.mandate.now() - stand_back)) {
     return Step{"OtherWriter",
                 "Nothing is written: another controller has just written this HPA's status. Switch the built-in HPA "
                 "controller off, or use --native-hpa=shadow."};

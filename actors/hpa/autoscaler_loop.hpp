@@ -4,6 +4,7 @@
 
 #include "actors/hpa/metrics_reader.hpp"
 #include "actors/hpa/options.hpp"
+#include "actors/hpa/other_writers.hpp"
 #include "actors/hpa/target.hpp"
 #include "actors/hpa/telemetry.hpp"
 #include "actors/status_writer.hpp"
@@ -14,6 +15,7 @@ namespace bellows::hpa {
 struct Workshop {
   Mandate& mandate;
   View& view;
+  const OtherWriters& other_writers;
   const Options& options;
   Telemetry& telemetry;
   Discovery discovery{mandate.context(), mandate.api()};
@@ -70,7 +72,6 @@ class AutoscalerLoop {
   History history_;
   std::shared_ptr<Evaluation> evaluation_;  // Handlers hold it weakly: replacing it drops their answers.
   Instant last_decided_{};
-  Instant stand_back_until_{};
   bool differs_ = false;
   Timer extra_evaluation_;
 };

@@ -12,16 +12,17 @@ class HpaActor final : public ControllerActor {
         surroundings_(std::move(surroundings)),
         options_(options),
         telemetry_(*surroundings_.registry),
-        feed_(context.name(), surroundings_.informers, watched_kinds(), self) {
+        feed_(context.name(), surroundings_.informers, View::kinds(), self) {
     surroundings_.elector.send(Follow{context.name(), self});
   }
 
   void on(Changes changes) override {
     view_.apply(changes);
+    other_writers_.apply(changes, context_.clock().boot());
     if (reconciler_) {
       reconciler_->changed(changes);
     }
-    feed_.acknowledge(changes.kind);
+    feed_.acknowledge(changes);
     start_if_able();
   }
 
@@ -34,7 +35,7 @@ class HpaActor final : public ControllerActor {
  private:
   void start_if_able() {
     if (!reconciler_ && term_ && view_.synced()) {
-      reconciler_.emplace(context_, surroundings_, *term_, view_, options_, telemetry_);
+      reconciler_.emplace(context_, surroundings_, *term_, view_, other_writers_, options_, telemetry_);
     }
   }
 
@@ -44,15 +45,12 @@ class HpaActor final : public ControllerActor {
   Telemetry telemetry_;
   Feed feed_;
   View view_;
+  OtherWriters other_writers_;
   std::optional<Term> term_;
   std::optional<Reconciler> reconciler_;
 };
 
 }  // namespace
-
-std::vector<Kind> watched_kinds() {
-  return {Kind::Pod, Kind::Deployment, Kind::StatefulSet, Kind::HorizontalPodAutoscaler, Kind::PodAutoscaler};
-}
 
 ControllerActor::Factory controller(Surroundings surroundings, Options options) {
   return [around = std::move(surroundings), options](Context& context, const ControllerActor::Address& self) {

@@ -5,8 +5,8 @@
 namespace bellows::hpa {
 
 Reconciler::Reconciler(Context& context, const Surroundings& surroundings, Term term, View& view,
-                       const Options& options, Telemetry& telemetry)
-    : mandate_(context, surroundings, term), workshop_{mandate_, view, options, telemetry} {
+                       const OtherWriters& other_writers, const Options& options, Telemetry& telemetry)
+    : mandate_(context, surroundings, term), workshop_{mandate_, view, other_writers, options, telemetry} {
   for (const AutoscalerPtr& autoscaler : view.autoscalers()) {
     add(autoscaler);
   }

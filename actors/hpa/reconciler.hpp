@@ -14,8 +14,8 @@ namespace bellows::hpa {
 class Reconciler {
  public:
   // The view must have synced.
-  Reconciler(Context& context, const Surroundings& surroundings, Term term, View& view, const Options& options,
-             Telemetry& telemetry);
+  Reconciler(Context& context, const Surroundings& surroundings, Term term, View& view,
+             const OtherWriters& other_writers, const Options& options, Telemetry& telemetry);
 
   // Call once the view has applied them.
   void changed(const Changes& changes);

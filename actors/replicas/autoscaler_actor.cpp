@@ -54,7 +54,7 @@ class AutoscalerActor final : public PoolAutoscaler {
         sizers_->touched(pool);
       }
     }
-    feed_.acknowledge(changes.kind);
+    feed_.acknowledge(changes);
     start_if_able();
   }
 

@@ -120,6 +120,7 @@ void PlacementWriter::answered(const std::string& uid, const ApiResult& answer) 
   if (stored) {
     member.set.wrote(member.attempt->base->resource_version, *stored);
     member.backoff.reset();
+    member.was_refused = false;
     conclude(member, true);
   } else {
     refused(member, stored.error());
@@ -131,6 +132,7 @@ void PlacementWriter::refused(Member& member, const ApiError& error) {
   Attempt& attempt = *member.attempt;
   attempt.in_doubt = attempt.in_doubt || error.outcome_unknown();
   member.unwritten = true;
+  member.was_refused = true;
   if (error.outdated()) {
     member.outdated_version = attempt.base->resource_version;
   } else {
@@ -166,7 +168,12 @@ void PlacementWriter::refresh(Member& member) {
       bound[pod] = std::max(bound[pod], share);
     }
   }
-  count(member, std::move(bound), total(member.set->status.placements));
+  // An outsider must not be able to freeze a pool with a status that cannot be cleared.
+  if (member.was_refused && !hooks_.allowed(*member.set)) {
+    count(member, {}, 0);
+  } else {
+    count(member, std::move(bound), total(member.set->status.placements));
+  }
 
   const bool waiting = (member.attempt && member.attempt->in_flight) || member.retry.pending() ||
                        member.set->resource_version == member.outdated_version;

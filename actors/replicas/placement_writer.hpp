@@ -22,6 +22,7 @@ class PlacementWriter {
  public:
   struct Hooks {
     std::function<Assignment(const VirtualReplicaSet&)> assignment;
+    std::function<bool(const VirtualReplicaSet&)> allowed;
     std::function<void()> wake;  // There may be something for write() to do.
     std::function<void(const Moves&)> stored;
   };
@@ -71,6 +72,7 @@ class PlacementWriter {
     std::int64_t placed = 0;
     bool unwritten = false;
     bool queued = false;
+    bool was_refused = false;  // Since its last write that landed.
     std::string outdated_version{};
     Backoff backoff{200ms, 30s};
     Timer retry{};

@@ -32,16 +32,18 @@ PoolScheduler::PoolScheduler(Workshop& workshop, ObjectKey pool)
     : workshop_(workshop),
       pool_(std::move(pool)),
       closure_(workshop.mandate.context(), [this] { wake(); }),
-      writer_(workshop.mandate, workshop.decoder,
-              {.assignment = [this](const VirtualReplicaSet& set) { return assignment(set); },
-               .wake = [this] { wake(); },
-               .stored =
-                   [this](const Moves& moves) {
-                     publisher_.touch();
-                     if (reporting_) {
-                       reporting_->telemetry.count(moves);
-                     }
-                   }}),
+      writer_(
+          workshop.mandate, workshop.decoder,
+          {.assignment = [this](const VirtualReplicaSet& set) { return assignment(set); },
+           .allowed = [this](const VirtualReplicaSet& set) { return !shape_->pool || shape_->pool->allows(set.ns); },
+           .wake = [this] { wake(); },
+           .stored =
+               [this](const Moves& moves) {
+                 publisher_.touch();
+                 if (reporting_) {
+                   reporting_->telemetry.count(moves);
+                 }
+               }}),
       publisher_(workshop.mandate, workshop.decoder,
                  {.shape = [this] { return workshop_.view.shape(pool_); },
                   .sets = [this] { return writer_.sets(); },
@@ -229,6 +231,8 @@ Assignment PoolScheduler::assignment(const VirtualReplicaSet& set) const {
   Assignment decided{.obstacle = obstacle(set, *shape_), .shortfall = shortfall_};
   if (ledger_ && set.usable()) {
     decided.placements = to_placements(ledger_->held(set.uid), shape_->pool->stateful_set);
+  } else if (set.usable() && set.asked() == 0) {
+    decided.placements.emplace();
   }
   return decided;
 }

@@ -127,6 +127,10 @@ void PoolSizer::resized(const std::string& version, Decision decision, const Api
     decision.events = {{Event::Type::Normal, decision.reason, decision.message}};
     return explain(std::move(decision));
   }
+  if (vacating_) {
+    vacating_->in_doubt = vacating_->in_doubt || answer.error().outcome_unknown();
+    vacating_->sent = vacating_->in_doubt ? vacating_->sent : std::nullopt;
+  }
   if (answer.error().outdated()) {
     outdated_version_ = version;
     return;

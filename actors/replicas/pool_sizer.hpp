@@ -36,7 +36,8 @@ class PoolSizer {
     bool regardless;
     std::uint64_t ticket;
     bool done = false;
-    std::optional<Shrink> sent{};
+    std::optional<Shrink> sent{};  // A write that has landed, or may have.
+    bool in_doubt = false;
   };
 
   void review();

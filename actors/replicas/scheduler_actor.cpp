@@ -65,10 +65,7 @@ class SchedulerActor final : public PlacementScheduler {
     if (pools_) {
       pools_->changed(changes, touched);
     }
-    feed_.acknowledge(changes.kind);
-    if (changes.relisted == ticket_) {
-      unlisted_.erase(changes.kind);
-    }
+    feed_.acknowledge(changes);
     start_if_able();
   }
 
@@ -78,11 +75,8 @@ class SchedulerActor final : public PlacementScheduler {
     pools_.reset();
     term_ = leadership.term;
     if (term_) {
-      ticket_ = context_.random().next();
-      unlisted_ = {Kind::VirtualReplicaSet, Kind::StatefulSet};
-      for (const Kind kind : unlisted_) {
-        feed_.relist(kind, ticket_);
-      }
+      feed_.catch_up({Kind::VirtualReplicaSet, Kind::ReplicaPool, Kind::StatefulSet}, context_.random().next());
+      pods_relisted_ = false;
     }
   }
 
@@ -104,8 +98,12 @@ class SchedulerActor final : public PlacementScheduler {
 
  private:
   void start_if_able() {
-    if (pools_ || !term_ || !unlisted_.empty() || !view_.synced()) {
+    if (pools_ || !term_ || !feed_.caught_up() || !view_.synced() || !view_.live()) {
       return;
+    }
+    // There may be very many pods, so they are listed only if a placement would otherwise be dropped for want of one.
+    if (!std::exchange(pods_relisted_, true) && view_.placed_on_unknown_pod()) {
+      return feed_.catch_up({Kind::Pod}, context_.random().next());
     }
     pools_.emplace(context_, surroundings_, *term_, view_);
     for (auto& [pool, request] : std::exchange(early_, {})) {
@@ -118,8 +116,7 @@ class SchedulerActor final : public PlacementScheduler {
   Feed feed_;
   View view_;
   std::optional<Term> term_;
-  std::uint64_t ticket_ = 0;
-  std::set<Kind> unlisted_;
+  bool pods_relisted_ = false;
   std::map<ObjectKey, Vacate> early_;  // The autoscaler can begin a term before we do.
   std::optional<Pools> pools_;
 };

@@ -38,7 +38,7 @@ void SharesPublisher::touch() {
 
 void SharesPublisher::run_after(Duration delay) {
   next_ = mandate_.context().after(delay, [this] {
-    if (!touched_) {
+    if (mandate_.now() >= read_at_ + recheck) {
       stored_.reset();
     }
     publish();
@@ -53,6 +53,7 @@ void SharesPublisher::read() {
       return fail(found.error());
     }
     stored_ = found.value_or(nullptr);
+    read_at_ = mandate_.now();
     publish();
   });
 }
@@ -109,7 +110,7 @@ void SharesPublisher::finish(const Step& why) {
   busy_ = false;
   backoff_.reset();
   hooks_.report(why.reason == published, why);
-  run_after(touched_ ? gathering : recheck);
+  run_after(touched_ ? gathering : read_at_ + recheck - mandate_.now());
 }
 
 void SharesPublisher::fail(const Step& why) {

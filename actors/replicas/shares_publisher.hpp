@@ -45,6 +45,7 @@ class SharesPublisher {
   std::optional<ConfigMapPtr> stored_;  // Empty if not known, and null if known not to exist.
   bool busy_ = false;                   // With a request, or waiting out a failure.
   bool touched_ = false;
+  Instant read_at_{};
   Backoff backoff_{1s, 1min};
   Timer next_;
 };

@@ -11,12 +11,12 @@ AutoscalerName name_of(const Object& autoscaler) { return {autoscaler.kind, auto
 
 }  // namespace
 
+std::vector<Kind> View::kinds() {
+  return {Kind::Pod, Kind::Deployment, Kind::StatefulSet, Kind::HorizontalPodAutoscaler, Kind::PodAutoscaler};
+}
+
 void View::apply(const Changes& changes) {
-  const auto cache = caches_.find(changes.kind);
-  if (cache == caches_.end()) {
-    return;
-  }
-  cache->second = {changes.state, changes.synced};
+  caches_.apply(changes);
   for (const Change& change : changes.items) {
     if (changes.kind == Kind::Pod) {
       pods_.apply(change);
@@ -67,14 +67,6 @@ void View::claim(const Autoscaler& autoscaler, const Scale& scale) {
   if (present && present->spec->target == autoscaler.spec->target && reaches_selector(*this, autoscaler, scale)) {
     namespaces_.at(autoscaler.ns).claims.set(name_of(autoscaler), scale.selector);
   }
-}
-
-bool View::synced() const {
-  return std::ranges::all_of(caches_, [](const auto& each) { return each.second.synced; });
-}
-
-bool View::live() const {
-  return std::ranges::all_of(caches_, [](const auto& each) { return up_to_date(each.second.state); });
 }
 
 AutoscalerPtr View::autoscaler(Kind kind, const ObjectKey& key) const {

@@ -9,7 +9,7 @@
 
 #include "api/autoscaler.hpp"
 #include "api/workload.hpp"
-#include "model/changes.hpp"
+#include "model/cache_states.hpp"
 #include "model/pod_index.hpp"
 #include "policies/hpa/claims.hpp"
 
@@ -18,14 +18,15 @@ namespace bellows::hpa {
 // What the HPA controller knows of the cluster: pods, built-in workloads and both kinds of autoscaler.
 class View {
  public:
+  [[nodiscard]] static std::vector<Kind> kinds();
+
   void apply(const Changes& changes);
   // Registers the pods that the autoscaler selects, until it is deleted. Call it whenever its scale has been read: it
   // does nothing if the evaluation would end before the selector.
   void claim(const Autoscaler& autoscaler, const Scale& scale);
 
-  // Whether all five kinds have been listed, and whether all five are up to date.
-  [[nodiscard]] bool synced() const;
-  [[nodiscard]] bool live() const;
+  [[nodiscard]] bool synced() const { return caches_.synced(); }
+  [[nodiscard]] bool live() const { return caches_.live(); }
 
   // Null when there is none.
   [[nodiscard]] AutoscalerPtr autoscaler(Kind kind, const ObjectKey& key) const;
@@ -45,10 +46,6 @@ class View {
   [[nodiscard]] const AutoscalerName* rival(const Autoscaler& autoscaler, const std::vector<const Pod*>& pods) const;
 
  private:
-  struct Cache {
-    CacheState state = CacheState::Syncing;
-    bool synced = false;
-  };
   using TargetKey = std::tuple<std::string, std::string, std::string>;  // Name, kind and group.
   struct Namespace {
     std::map<AutoscalerName, AutoscalerPtr> autoscalers;
@@ -61,11 +58,7 @@ class View {
   void apply_autoscaler(const Change& change);
   void apply_workload(const Change& change);
 
-  std::map<Kind, Cache> caches_{{Kind::Pod, {}},
-                                {Kind::Deployment, {}},
-                                {Kind::StatefulSet, {}},
-                                {Kind::HorizontalPodAutoscaler, {}},
-                                {Kind::PodAutoscaler, {}}};
+  CacheStates caches_{kinds()};
   PodIndex pods_;
   std::map<std::pair<Kind, ObjectKey>, WorkloadPtr> workloads_;
   std::map<std::string, Namespace> namespaces_;

@@ -9,6 +9,12 @@ namespace bellows::replicas {
 
 using enum SizeReason;
 
+namespace {
+
+std::string pods_text(std::int64_t count) { return fmt::format("{} pod{}", count, count == 1 ? "" : "s"); }
+
+}  // namespace
+
 std::string_view to_string(SizeReason reason) {
   constexpr std::array names{"RightSize",           "MaxReplicasReached", "ScaleUp",   "WithinGrace",     "StaleCache",
                              "NamespacesUnwatched", "WaitingForPods",     "ScaleDown", "AboveMaxReplicas"};
@@ -35,18 +41,18 @@ SizeVerdict Sizer::judge(const SizeFacts& facts, Instant now) {
   const auto wanted = static_cast<std::int32_t>(std::clamp<std::int64_t>(needed, pool.min_replicas, pool.max_replicas));
   observe(facts, wanted, now);
 
-  SizeVerdict verdict{RightSize, wanted, fmt::format("{} pods are what the pool needs.", wanted)};
+  SizeVerdict verdict{RightSize, wanted, fmt::format("The pool has the {} that it needs.", pods_text(wanted))};
   if (wanted > replicas) {
     verdict = {ScaleUp, wanted,
-               fmt::format("Growing from {} to {} pods for {} virtual replicas.", replicas, wanted, facts.demand)};
+               fmt::format("Growing from {} to {} for a demand of {}.", replicas, pods_text(wanted), facts.demand)};
   } else if (wanted < replicas) {
     verdict = judge_shrink(facts, now);
   } else if (needed > wanted) {
     verdict = {MaxReplicasReached, wanted,
                fmt::format("The pool needs {} pods, and maxReplicas is {}.", needed, wanted)};
   }
-  verdict.steps.push_back({"Demand", fmt::format("{} virtual replicas at {} a pod need {} pods.", facts.demand,
-                                                 pool.pod_capacity, needed)});
+  verdict.steps.push_back({"Demand", fmt::format("A demand of {} at {} a pod needs {}.", facts.demand,
+                                                 pool.pod_capacity, pods_text(needed))});
   if (!facts.shape.blocked.empty() && facts.shape.blocked.front() < needed) {
     verdict.steps.push_back(
         {"BlockedPods", fmt::format("That makes up for pods that are marked unschedulable or are on a cordoned or "
@@ -82,7 +88,7 @@ SizeVerdict Sizer::judge_shrink(const SizeFacts& facts, Instant now) const {
   const ReplicaPool& pool = *facts.shape.pool;
   const std::int32_t replicas = facts.shape.stateful_set->replicas;
   const auto held = [&](SizeReason reason, std::string_view why, std::optional<Instant> recheck_at = {}) {
-    return SizeVerdict{reason, replicas, fmt::format("{} pods would do, but {}.", wanted_, why), {}, recheck_at};
+    return SizeVerdict{reason, replicas, fmt::format("{} would do, but {}.", pods_text(wanted_), why), {}, recheck_at};
   };
   if (!facts.cache_live) {
     return held(StaleCache, "a watch is lost, and there may be sets that Bellows has not heard of");
@@ -113,7 +119,7 @@ SizeVerdict Sizer::judge_shrink(const SizeFacts& facts, Instant now) const {
   }
   return {ScaleDown,
           target,
-          fmt::format("Shrinking from {} to {} pods, the most that were needed in the last {}.", replicas, target,
+          fmt::format("Shrinking from {} to {}, the most that were needed in the last {}.", replicas, pods_text(target),
                       format_duration(pool.grace)),
           {},
           falls_at};

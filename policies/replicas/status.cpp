@@ -107,6 +107,10 @@ Decision set_decision(const VirtualReplicaSet& set, const SetStatus& next, const
     decision.events.push_back(
         {Event::Type::Normal, "Moved", decision.steps.front().message + " " + decision.steps.back().message});
   }
+  if (complete && decision.current == decision.desired && next.placements != set.status.placements) {
+    decision.reason = "Moved";
+    decision.message = fmt::format("Its virtual replicas have moved: {}.", describe(next.placements));
+  }
   const Condition* before = set.status.conditions.find(scheduled);
   if (before == nullptr || before->reason != condition.reason) {
     const bool routine = complete || condition.reason == pods_starting;

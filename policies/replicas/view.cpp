@@ -140,17 +140,51 @@ void View::apply_set(const Change& change, Touched& touched) {
   if (const SetPtr after = as<VirtualReplicaSet>(change.after)) {
     sets_[after->uid] = after;
     count(*after, after->asked());
+    count_tenant(*after, 1, touched);
   }
+  if (change.before) {
+    count_tenant(*as<VirtualReplicaSet>(change.before), -1, touched);
+  }
+}
+
+void View::count_tenant(const VirtualReplicaSet& set, std::int32_t change, Touched& touched) {
+  const std::vector<Placement>& placements = set.status.placements;
+  const std::optional<PodName> pod = placements.empty() ? std::nullopt : PodName::parse(placements.front().pod_name);
+  if (!pod) {
+    return;
+  }
+  const ObjectKey family{set.pool.ns, std::string(pod->stateful_set)};
+  auto& tenants = families_[family].tenants;
+  const auto [tenant, first] = tenants.try_emplace({set.pool.name, set.ns});
+  const bool last = (tenant->second += change) == 0;
+  if (last) {
+    tenants.erase(tenant);
+  }
+  if (first || last) {
+    touch(family, touched);
+  }
+}
+
+bool View::placed_on_unknown_pod() const {
+  return std::ranges::any_of(sets_, [this](const auto& entry) {
+    const VirtualReplicaSet& set = *entry.second;
+    return std::ranges::any_of(set.status.placements, [this, &set](const Placement& placement) {
+      const std::optional<PodName> name = PodName::parse(placement.pod_name);
+      const auto family = name ? families_.find({set.pool.ns, std::string(name->stateful_set)}) : families_.end();
+      return family != families_.end() &&
+             (!family->second.pods.contains(name->ordinal) || family->second.pods.at(name->ordinal)->node_name.empty());
+    });
+  });
 }
 
 void View::touch(const ObjectKey& family, Touched& touched) {
   const auto found = families_.find(family);
-  const auto& [stateful_set, pods, pool_names] = found->second;
+  const auto& [stateful_set, pods, pool_names, tenants] = found->second;
   for (const std::string& name : pool_names) {
     touched.insert({family.ns, name});
     shapes_.erase({family.ns, name});
   }
-  if (!stateful_set && pods.empty() && pool_names.empty()) {
+  if (!stateful_set && pods.empty() && pool_names.empty() && tenants.empty()) {
     families_.erase(found);
   }
 }
@@ -208,6 +242,14 @@ std::optional<Step> View::problem_of(const ReplicaPool& pool, const Family& fami
   };
   if (owner != pool.name) {
     return fault(stateful_set_in_use, "already belongs to the older pool " + owner);
+  }
+  // Their placements stay, and are in no pool's ledger: we would fill those pods again, or remove them.
+  for (const auto& [tenant, sets] : family.tenants) {
+    if (!has_pool({pool.ns, tenant.first}) && pool.allows(tenant.second)) {
+      return fault(
+          stateful_set_in_use,
+          fmt::format("still carries sets of the missing pool {}: delete them, or scale them to 0", tenant.first));
+    }
   }
   if (!family.stateful_set) {
     return fault("StatefulSetNotFound", "does not exist");

@@ -52,6 +52,8 @@ class View {
   [[nodiscard]] std::shared_ptr<const Shape> shape(const ObjectKey& pool);
   // The virtual replicas that the sets it allows ask for: placed, reserved and pending, once each.
   [[nodiscard]] std::int64_t demand(const ReplicaPool& pool) const;
+  // Whether some stored placement names a pod that is not known to have a node.
+  [[nodiscard]] bool placed_on_unknown_pod() const;
 
  private:
   // Everything that goes by one StatefulSet's name, whether or not it exists.
@@ -59,6 +61,8 @@ class View {
     WorkloadPtr stateful_set;
     std::map<Ordinal, PodPtr> pods;
     std::set<std::string> pools;
+    // How many sets have placements on its pods, by the name of their pool and by their own namespace.
+    std::map<std::pair<std::string, std::string>, std::int32_t> tenants;
   };
   struct NodeFacts {
     std::string zone;
@@ -72,6 +76,7 @@ class View {
   void apply_node(const Change& change, Touched& touched);
   void apply_pool(const Change& change, Touched& touched);
   void apply_set(const Change& change, Touched& touched);
+  void count_tenant(const VirtualReplicaSet& set, std::int32_t change, Touched& touched);
   // Call after changing the family, which is forgotten if nothing is left of it.
   void touch(const ObjectKey& family, Touched& touched);
   [[nodiscard]] Shape build_shape(const ObjectKey& key) const;

@@ -40,7 +40,7 @@ class Subscriber final : public Inlet<Changes> {
 
   void acknowledge() {
     if (std::exchange(owes_acknowledgement, false)) {
-      feed->acknowledge(batches.back().kind);
+      feed->acknowledge(batches.back());
     }
   }
 

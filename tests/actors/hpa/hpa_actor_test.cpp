@@ -142,6 +142,18 @@ TEST_F(HpaActor, AScaleWhoseAnswerIsLostIsReadBackAndCountsOnce) {
   EXPECT_EQ(std::ranges::count(decisions("a", "web"), true, &Decision::applied), 1);
 }
 
+TEST_F(HpaActor, AScaleThatTimedOutButLandedIsNotTakenForAConflict) {
+  run_web();
+  HttpResponse timeout = status_response(504, "Timeout", "still running");
+  timeout.retry_after = 1s;
+  api.inject({.verb = Write, .path_has = "/scale"}, fault::Answer{timeout}, 1);
+  load("web", 5000);
+  ASSERT_TRUE(simulation.advance_until([this] { return !writes("a", "/scale").empty(); }, 16s));
+  api.patch(shop(Kind::Deployment, "web"), R"({"spec":{"replicas":6}})");
+  simulation.advance(10s);
+  EXPECT_EQ(replicas("web"), 6);
+}
+
 TEST_F(HpaActor, ACacheThatLagsBehindOurScaleDoesNotMakeUsScaleAgain) {
   run_web();
   api.mute_watches({.path_has = "deployments"});
@@ -204,16 +216,20 @@ TEST_F(HpaActor, WithNativeHpasOffOnlyPodAutoscalersAreEvaluated) {
   EXPECT_TRUE(decisions("a", "web").empty());
 }
 
-TEST_F(HpaActor, ItStandsBackForFourSyncPeriodsFromAnotherStatusWriter) {
+TEST_F(HpaActor, ItStandsBackForFourSyncPeriodsFromAnotherStatusWriterEvenAcrossAFailover) {
   run_web();
+  start("b");
+  simulation.advance(1s);
   api.patch(hpa_path("web"), R"({"metadata":{"managedFields":[
     {"manager":"kube-controller-manager","subresource":"status","time":"2025-01-01T00:00:20Z"}]}})");
   const std::size_t before = writes().size();
   simulation.advance(1s);
   load("web", 1000);
-  simulation.advance(58s);
+  simulation.advance(28s);
+  stop("a");
+  simulation.advance(30s);
   EXPECT_EQ(writes().size(), before);
-  EXPECT_TRUE(has_step(decisions("a", "web").at(0), "OtherWriter"));
+  EXPECT_TRUE(has_step(decisions("b", "web").at(0), "OtherWriter"));
   EXPECT_TRUE(await_replicas("web", 6, 17s));
 }
 

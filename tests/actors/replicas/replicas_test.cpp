@@ -114,6 +114,52 @@ TEST_F(Replicas, ANewLeaderWhoseWatchLagsStillSeesWhatItsPredecessorPlaced) {
   EXPECT_TRUE(writes("b", "virtualreplicasets").empty());
 }
 
+TEST_F(Replicas, ANewLeaderWhosePodWatchLagsDropsNoPlacement) {
+  add_set("a", 10);
+  run(1);
+  start("b");
+  simulation.advance(5s);
+  api.mute_watches({.client = "b", .path_has = "/pods"});
+  resize_set("a", 25);
+  simulation.advance(5s);
+  stop("a");
+  simulation.advance(10s);
+  ASSERT_TRUE(leading("b"));
+  EXPECT_TRUE(writes("b", "virtualreplicasets").empty());
+}
+
+TEST_F(Replicas, APoolWaitsForTheSetsOfADeletedPoolToLeaveItsPods) {
+  add_set("a", 15);
+  run(2);
+  api.remove(pool);
+  add_pool({}, "successor");
+  simulation.advance(5min);
+  EXPECT_EQ(condition(shop(Kind::ReplicaPool, "successor"), "Ready"), "False StatefulSetInUse");
+  EXPECT_EQ(size(), 2);
+  resize_set("a", 0);
+  simulation.advance(62s);
+  EXPECT_EQ(std::pair(size(), shares("a")), std::pair(0, Shares{}));
+}
+
+TEST_F(Replicas, AnOutsidersStatusThatCannotBeClearedHoldsNobodyUp) {
+  api.inject({.verb = Write, .path_has = "/guest/"}, fault::Answer{status_response(422, "Invalid", "too many")});
+  api.put(resource_of(Kind::VirtualReplicaSet).path("guest", "g"), R"({"spec":{"pool":"pool","poolNamespace":"shop"},
+                     "status":{"placements":[{"podName":"w-0","vreplicas":10}]}})");
+  add_set("a", 5);
+  run(1);
+  EXPECT_EQ(shares("a"), (Shares{{0, 5}}));
+}
+
+TEST_F(Replicas, AShrinkThatWasRefusedClosesNoPod) {
+  add_set("a", 10, {{0, 10}});
+  run(2);
+  api.inject({.verb = Write, .path_has = "/scale"}, fault::Forbid{});
+  simulation.advance(65s);
+  add_set("b", 3);
+  simulation.advance(1s);
+  EXPECT_EQ(shares("b"), (Shares{{1, 3}}));
+}
+
 TEST_F(Replicas, RoomThatASetGivesUpIsUsedOnlyOnceThatIsStored) {
   add_set("a", 2, {{0, 2}});
   add_set("b", 8, {{0, 8}});
@@ -279,7 +325,10 @@ TEST_F(Replicas, SharesFollowThePlacementsAndGoWhenSwitchedOff) {
   simulation.advance(62s);
   EXPECT_EQ(api.field(config_map, "/data/w-1"), "null");
   api.remove(config_map);
-  simulation.advance(62s);
+  for (int restart = 0; restart < 7; ++restart) {
+    api.remove(pod_path(0));
+    simulation.advance(10s);
+  }
   EXPECT_TRUE(api.get(config_map));
   api.patch(pool, R"({"spec":{"publishShares":false}})");
   simulation.advance(2s);
