@@ -6,8 +6,10 @@
 #include "api/cluster_api.hpp"
 #include "api/config_map.hpp"
 #include "api/disruption_budget.hpp"
+#include "api/lease.hpp"
 #include "api/node.hpp"
 #include "api/pod.hpp"
+#include "api/provisioning_request.hpp"
 #include "api/replica_pool.hpp"
 #include "api/replica_set.hpp"
 #include "api/storage.hpp"
@@ -106,6 +108,10 @@ ObjectPtr Decoder::decode(Kind kind, Json json) {
     case Kind::HorizontalPodAutoscaler:
     case Kind::PodAutoscaler:
       return state_->decode<Autoscaler>(kind, json, decode_autoscaler);
+    case Kind::Lease:
+      return state_->decode<WatchedLease>(kind, json, decode_watched_lease);
+    case Kind::ProvisioningRequest:
+      return state_->decode<ProvisioningRequest>(kind, json, decode_provisioning_request);
     default:
       return state_->decode<Object>(kind, json, [](Json /*body*/, Object& /*object*/) {});
   }

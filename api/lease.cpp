@@ -7,20 +7,24 @@
 
 namespace bellows {
 
-const Resource& lease_resource() {
-  static const Resource resource{"coordination.k8s.io", "v1", "leases", "Lease"};
-  return resource;
+namespace {
+
+LeaseRecord decode_record(Json spec) {
+  return {.holder = spec["holderIdentity"].string(),
+          .duration = std::chrono::seconds(spec["leaseDurationSeconds"].int32().value_or(0)),
+          .acquired = spec["acquireTime"].time().value_or(WallTime{}),
+          .renewed = spec["renewTime"].time().value_or(WallTime{}),
+          .transitions = spec["leaseTransitions"].int32().value_or(0)};
 }
+
+}  // namespace
+
+void decode_watched_lease(Json json, WatchedLease& lease) { lease.record = decode_record(json["spec"]); }
 
 Result<Lease> Lease::decode(std::string json) {
   const Result<LeaseRecord> record = decode_json(json, [](Json root) {
     static_cast<void>(root.required("metadata").required("resourceVersion"));
-    const Json spec = root["spec"];
-    return LeaseRecord{.holder = spec["holderIdentity"].string(),
-                       .duration = std::chrono::seconds(spec["leaseDurationSeconds"].int32().value_or(0)),
-                       .acquired = spec["acquireTime"].time().value_or(WallTime{}),
-                       .renewed = spec["renewTime"].time().value_or(WallTime{}),
-                       .transitions = spec["leaseTransitions"].int32().value_or(0)};
+    return decode_record(root["spec"]);
   });
   if (!record) {
     return failure(record.error());
@@ -33,8 +37,8 @@ Result<Lease> Lease::decode(std::string json) {
 
 Lease Lease::blank(std::string_view ns, std::string_view name) {
   Lease lease;
-  lease.json_ = boost::json::serialize(boost::json::object{{"apiVersion", lease_resource().api_version()},
-                                                           {"kind", lease_resource().kind},
+  lease.json_ = boost::json::serialize(boost::json::object{{"apiVersion", resource_of(Kind::Lease).api_version()},
+                                                           {"kind", resource_of(Kind::Lease).kind},
                                                            {"metadata", {{"namespace", ns}, {"name", name}}}});
   return lease;
 }

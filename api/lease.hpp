@@ -4,13 +4,11 @@
 #include <cstdint>
 #include <string>
 
-#include "api/resource.hpp"
+#include "api/object.hpp"
 #include "api/result.hpp"
 #include "api/time.hpp"
 
 namespace bellows {
-
-[[nodiscard]] const Resource& lease_resource();
 
 struct LeaseRecord {
   std::string holder;  // Empty once released.
@@ -22,7 +20,15 @@ struct LeaseRecord {
   bool operator==(const LeaseRecord&) const = default;
 };
 
-// Unlike a slim object it is kept whole, because it is PUT back.
+// Somebody else's Lease.
+struct WatchedLease : Object {
+  LeaseRecord record;
+};
+
+// Fills in what WatchedLease adds to Object. Throws DecodeError.
+void decode_watched_lease(Json json, WatchedLease& lease);
+
+// Our own. Unlike a slim object it is kept whole, because it is PUT back.
 class Lease {
  public:
   [[nodiscard]] static Result<Lease> decode(std::string json);

@@ -20,4 +20,11 @@ inline constexpr std::array<std::string_view, 4> gpu_resources{"nvidia.com/gpu",
   return pod.controller->kind == "DaemonSet" || (claimed != nullptr && *claimed == "true");
 }
 
+// The name of the ProvisioningRequest whose room the pod is to use. Null if there is none.
+[[nodiscard]] inline const std::string* consumed_request(const Pod& pod) {
+  const std::string* name = pod.annotations->find("autoscaling.x-k8s.io/consume-provisioning-request");
+  return name != nullptr ? name
+                         : pod.annotations->find("cluster-autoscaler.kubernetes.io/consume-provisioning-request");
+}
+
 }  // namespace bellows::nodes

@@ -33,11 +33,6 @@ bool comes_back_elsewhere(const Pod& pod) {
          (source == nullptr || *source == "api");
 }
 
-bool consumes_request(const Pod& pod) {
-  return pod.annotations->find("autoscaling.x-k8s.io/consume-provisioning-request") != nullptr ||
-         pod.annotations->find("cluster-autoscaler.kubernetes.io/consume-provisioning-request") != nullptr;
-}
-
 Duration delay_of(const Pod& pod, const ScaleUpSettings& settings) {
   const std::string* text = pod.annotations->find("cluster-autoscaler.kubernetes.io/pod-scale-up-delay");
   const Duration asked = text == nullptr ? 0s : parse_duration(*text).value_or(0s);
@@ -209,7 +204,7 @@ class Sorter {
     const Duration delay = delay_of(*pod, settings_.scale_up);
     if (belongs_to_daemon_set(*pod)) {
       pass_over(pod, "DaemonSetPod", "a new node is no help to a DaemonSet's pod");
-    } else if (settings_.requests.enabled && consumes_request(*pod)) {
+    } else if (settings_.requests.enabled && consumed_request(*pod) != nullptr) {
       pass_over(pod, "ConsumesProvisioningRequest", "its ProvisioningRequest asks for its nodes");
     } else if (now_ <= pod->created + delay) {
       hold(pod, pod->created + delay + 1ns, "NewPodDelay",

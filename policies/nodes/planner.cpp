@@ -1,0 +1,122 @@
+#include "policies/nodes/planner.hpp"
+
+#include <algorithm>
+
+#include "policies/fit/simulation.hpp"
+
+namespace bellows::nodes {
+namespace {
+
+// Takes the nodes that are being removed out of the simulation, and returns their pods.
+std::vector<PodPtr> take_out(const std::vector<RemovalUnderWay>& removals, fit::Simulation& simulation) {
+  std::vector<PodPtr> pods;
+  for (const RemovalUnderWay& removal : removals) {
+    if (const std::optional<fit::NodeId> id = simulation.id_of(removal.node); id && !simulation.removed(*id)) {
+      std::ranges::copy(simulation.pods(*id), std::back_inserter(pods));
+      simulation.remove_node(*id);
+    }
+  }
+  return pods;
+}
+
+}  // namespace
+
+Planner::Planner(const Settings& settings, ObjectKey priority_config_map, Now now)
+    : settings_(settings),
+      priority_config_map_(std::move(priority_config_map)),
+      surveyor_(settings),
+      scale_down_(settings, now),
+      desk_(settings.requests) {}
+
+Iteration Planner::iterate(const IterationInputs& inputs) {
+  const View& view = inputs.view;
+  const Now now = inputs.now;
+  Iteration iteration{
+      .surveyed = surveyor_.survey(view.fleet(), view.cluster(), view.objects().all<DaemonSet>(Kind::DaemonSet), now)};
+  const Survey& survey = iteration.surveyed.survey;
+  if (!view.live()) {
+    iteration.surveyed.repairs.clear();
+  }
+
+  fit::Simulation simulation(view.cluster());
+  add_upcoming(simulation, survey);
+  iteration.triage = triage(view.cluster(), simulation, survey, take_out(inputs.under_way, simulation), settings_,
+                            now.wall, placements_);
+  const std::vector<RequestPtr> requests = view.requests();
+  Bookings bookings = desk_.book(requests, view.cluster(), view.objects(), simulation, now.wall);
+  iteration.request_updates = std::move(bookings.updates);
+
+  // Scale-down must not count on nodes whose purchase may yet fail.
+  const fit::Simulation::Mark before_purchases = simulation.mark();
+  if (const std::optional<Step> stop = reason_to_buy_nothing(iteration.surveyed)) {
+    iteration.scale_up.refusals.push_back(
+        {.reason = stop->reason, .message = stop->message, .pods = iteration.triage.needy});
+  } else {
+    serve(inputs, requests, simulation, iteration);
+  }
+  simulation.rollback(before_purchases);
+  placements_ = iteration.triage.placements;
+  std::ranges::copy(iteration.scale_up.placements, std::back_inserter(placements_));
+
+  iteration.scale_down = scale_down_.plan(
+      {survey, view.cluster(), view.objects(), inputs.under_way, std::move(bookings.by_node), view.live(), now},
+      simulation);
+  // Room that has just been bought or promised may be on a node that looks unneeded.
+  if (!iteration.scale_up.purchases.empty() || !iteration.request_answers.empty()) {
+    iteration.scale_down.removals.clear();
+  }
+
+  std::optional<Instant> held_pod;
+  if (iteration.triage.next_eligible) {
+    held_pod = now.boot + (*iteration.triage.next_eligible - now.wall);
+  }
+  for (const std::optional<Instant>& time :
+       {iteration.surveyed.recheck_at, iteration.scale_down.recheck_at, held_pod}) {
+    if (time && *time < iteration.recheck_at.value_or(Instant::max())) {
+      iteration.recheck_at = time;
+    }
+  }
+  return iteration;
+}
+
+std::optional<Step> Planner::reason_to_buy_nothing(const SurveyResult& surveyed) const {
+  if (!surveyed.survey.healthy) {
+    return Step{"ClusterUnhealthy", "Too many nodes are unready, so nothing is scaled either way."};
+  }
+  if (!settings_.scale_up.from_zero && surveyed.survey.counts.ready == 0) {
+    return Step{"NoReadyNode", "The cluster has no ready node, and --scale-up-from-zero is false."};
+  }
+  return std::nullopt;
+}
+
+void Planner::serve(const IterationInputs& inputs, const std::vector<RequestPtr>& requests, fit::Simulation& simulation,
+                    Iteration& iteration) {
+  const Survey& survey = iteration.surveyed.survey;
+  const std::vector<RequestPtr> picked =
+      inputs.may_buy_for_requests ? desk_.pick(requests, inputs.now) : std::vector<RequestPtr>{};
+  const bool pods_wait = inputs.may_buy_for_pods && !iteration.triage.needy.empty();
+  iteration.picked_request = !picked.empty();
+  priorities_.update(inputs.view.objects().find<ConfigMap>(Kind::ConfigMap, priority_config_map_));
+  const ScaleUpInputs purchase{survey, iteration.triage.needy, settings_, priorities_, inputs.now, inputs.random};
+
+  if (pods_wait || iteration.picked_request) {
+    last_turn_ = next_turn(last_turn_, pods_wait, iteration.picked_request);
+  }
+  if (pods_wait && last_turn_ == Turn::Pods) {
+    iteration.scale_up = plan_scale_up(purchase, simulation);
+  }
+  for (const RequestPtr& request : picked) {
+    if (last_turn_ == Turn::Request) {
+      RequestAnswer answer = desk_.answer(request, inputs.view.objects(), purchase, simulation);
+      iteration.request_answers.push_back(std::move(answer.update));
+      iteration.scale_up = std::move(answer.scale_up);
+    } else if (std::optional<RequestUpdate> update = RequestDesk::accept(request, inputs.now.wall)) {
+      iteration.request_updates.push_back(*std::move(update));
+    }
+  }
+  if (settings_.scale_up.enforce_min_size && iteration.scale_up.purchases.empty()) {
+    iteration.minimums = raise_to_minimums(survey, settings_, inputs.now.wall);
+  }
+}
+
+}  // namespace bellows::nodes

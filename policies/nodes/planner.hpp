@@ -1,0 +1,64 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "policies/nodes/down/planner.hpp"
+#include "policies/nodes/pace.hpp"
+#include "policies/nodes/requests.hpp"
+#include "policies/nodes/surveyor.hpp"
+#include "policies/nodes/up/triage.hpp"
+#include "policies/nodes/view.hpp"
+
+namespace bellows::nodes {
+
+struct IterationInputs {
+  const View& view;
+  std::vector<RemovalUnderWay> under_way;
+  bool may_buy_for_pods = true;
+  bool may_buy_for_requests = true;
+  Now now;
+  RandomChoice random;
+};
+
+// Everything that one iteration has decided.
+struct Iteration {
+  SurveyResult surveyed;
+  Triage triage;
+  ScaleUp scale_up;
+  std::vector<Increase> minimums;
+  std::vector<RequestUpdate> request_updates;
+  std::vector<RequestUpdate> request_answers;  // To be written only if every increase is.
+  bool picked_request = false;
+  ScaleDownPlan scale_down;
+  std::optional<Instant> recheck_at;
+};
+
+// One iteration of the node autoscaler, without its I/O. It holds what one term remembers.
+class Planner {
+ public:
+  Planner(const Settings& settings, ObjectKey priority_config_map, Now now);
+
+  [[nodiscard]] Iteration iterate(const IterationInputs& inputs);
+
+  // To be told what became of the writes.
+  [[nodiscard]] Surveyor& surveyor() { return surveyor_; }
+  [[nodiscard]] ScaleDownPlanner& scale_down() { return scale_down_; }
+  [[nodiscard]] RequestDesk& desk() { return desk_; }
+
+ private:
+  [[nodiscard]] std::optional<Step> reason_to_buy_nothing(const SurveyResult& surveyed) const;
+  void serve(const IterationInputs& inputs, const std::vector<RequestPtr>& requests, fit::Simulation& simulation,
+             Iteration& iteration);
+
+  Settings settings_;
+  ObjectKey priority_config_map_;
+  Surveyor surveyor_;
+  ScaleDownPlanner scale_down_;
+  RequestDesk desk_;
+  Priorities priorities_;
+  std::vector<Placement> placements_;  // The last iteration's.
+  Turn last_turn_ = Turn::Request;
+};
+
+}  // namespace bellows::nodes

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "policies/nodes/survey.hpp"
+
+namespace bellows::nodes {
+
+// cluster-autoscaler's status ConfigMap, which people grep.
+class StatusReport {
+ public:
+  struct Text {
+    std::string time;
+    std::string yaml;
+  };
+
+  // Empty if nothing but the time would differ from the last one, and that is under 5 minutes old. `unneeded` is by
+  // position in the survey's groups.
+  [[nodiscard]] std::optional<Text> next(const Survey& survey, std::span<const std::int32_t> unneeded, Now now);
+  // The last one was not stored.
+  void forget() { last_.clear(); }
+
+ private:
+  class Writer;
+  struct Transition {
+    std::string status;
+    WallTime since;
+  };
+
+  std::map<std::string, Transition> transitions_;  // By section.
+  std::string last_;                               // The last report, without its times.
+  Instant last_at_{};
+};
+
+}  // namespace bellows::nodes

@@ -1,0 +1,77 @@
+#include "policies/nodes/view.hpp"
+
+#include <algorithm>
+
+#include "api/lease.hpp"
+
+namespace bellows::nodes {
+namespace {
+
+// The kinds that are only ever looked up by name, or gone through whole.
+constexpr std::array stored_kinds{Kind::DaemonSet, Kind::ReplicaSet,  Kind::ReplicationController,
+                                  Kind::Job,       Kind::StatefulSet, Kind::PodDisruptionBudget,
+                                  Kind::ConfigMap, Kind::PodTemplate};
+
+}  // namespace
+
+View::View(const Settings& settings, const ClusterApiSettings& cluster_api)
+    : caches_(kinds(settings)),
+      cluster_(settings.expendable_priority_cutoff),
+      provider_(cluster_api, settings.group_defaults) {}
+
+std::vector<Kind> View::kinds(const Settings& settings) {
+  std::vector<Kind> all = fit::Cluster::kinds();
+  std::ranges::copy(ClusterApiProvider::kinds(), std::back_inserter(all));
+  std::ranges::copy(stored_kinds, std::back_inserter(all));
+  all.push_back(Kind::Lease);
+  if (settings.requests.enabled) {
+    all.push_back(Kind::ProvisioningRequest);
+  } else {
+    std::erase(all, Kind::PodTemplate);
+  }
+  return all;
+}
+
+void View::apply(const Changes& changes, Instant now) {
+  caches_.apply(changes);
+  cluster_.apply(changes);
+  provider_.apply(changes);
+  if (std::ranges::find(stored_kinds, changes.kind) != stored_kinds.end()) {
+    objects_.apply(changes);
+  }
+  for (const Change& change : changes.items) {
+    if (changes.kind == Kind::ProvisioningRequest) {
+      apply_request(change);
+    } else if (changes.kind == Kind::Lease && change.after) {
+      // As in our own election, a holder is alive until its record has stood unchanged for the record's duration.
+      const LeaseRecord& record = as<WatchedLease>(change.after)->record;
+      rival_until_ = record.holder.empty() ? now : now + record.duration;
+    }
+  }
+}
+
+void View::apply_request(const Change& change) {
+  if (const RequestPtr request = as<ProvisioningRequest>(change.after)) {
+    requests_.try_emplace(request->uid, request).first->second.watched(request);
+  } else {
+    requests_.erase(change.before->uid);
+  }
+}
+
+void View::wrote(const ProvisioningRequest& base, RequestPtr answer) {
+  if (const auto found = requests_.find(base.uid); found != requests_.end()) {
+    found->second.wrote(base.resource_version, std::move(answer));
+  }
+}
+
+std::vector<RequestPtr> View::requests() const {
+  std::vector<RequestPtr> all;
+  all.reserve(requests_.size());
+  for (const auto& [uid, request] : requests_) {
+    all.push_back(request.get());
+  }
+  std::ranges::sort(all, {}, [](const RequestPtr& each) { return std::tie(each->created, each->ns, each->name); });
+  return all;
+}
+
+}  // namespace bellows::nodes

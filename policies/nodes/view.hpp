@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "api/provisioning_request.hpp"
+#include "model/cache_states.hpp"
+#include "model/latest.hpp"
+#include "model/object_store.hpp"
+#include "policies/fit/cluster.hpp"
+#include "policies/nodes/cluster_api/provider.hpp"
+
+namespace bellows::nodes {
+
+// What the node autoscaler knows of the workload cluster and the management cluster.
+class View {
+ public:
+  View(const Settings& settings, const ClusterApiSettings& cluster_api);
+
+  [[nodiscard]] static std::vector<Kind> kinds(const Settings& settings);
+
+  void apply(const Changes& changes, Instant now);
+  // `answer` is what the server made of our write on `base`.
+  void wrote(const ProvisioningRequest& base, RequestPtr answer);
+
+  [[nodiscard]] bool synced() const { return caches_.synced(); }
+  [[nodiscard]] bool live() const { return caches_.live(); }
+
+  [[nodiscard]] const fit::Cluster& cluster() const { return cluster_; }
+  [[nodiscard]] const ObjectStore& objects() const { return objects_; }
+  [[nodiscard]] ClusterApiProvider& provider() { return provider_; }
+  [[nodiscard]] Fleet fleet() const { return provider_.fleet(cluster_.nodes()); }
+  // Oldest first.
+  [[nodiscard]] std::vector<RequestPtr> requests() const;
+
+  // Until when cluster-autoscaler counts as holding its Lease. It is in the past if it does not.
+  [[nodiscard]] Instant rival_until() const { return rival_until_; }
+
+ private:
+  void apply_request(const Change& change);
+
+  CacheStates caches_;
+  fit::Cluster cluster_;
+  ClusterApiProvider provider_;
+  ObjectStore objects_;
+  std::map<std::string, Latest<ProvisioningRequest>> requests_;  // By UID.
+  Instant rival_until_{};
+};
+
+}  // namespace bellows::nodes
