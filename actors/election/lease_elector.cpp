@@ -194,7 +194,7 @@ void LeaseElector::release(const Lease& lease) {
 void LeaseElector::request(Method method, std::string body, std::function<void(const Answer&)> handler) {
   // Half the deadline, so that one hung request leaves time for another.
   const Duration timeout = std::max<Duration>(settings_.renew_deadline / 2, 1s);
-  std::string path = lease_resource().path(settings_.ns, method == Method::Post ? "" : settings_.name);
+  std::string path = resource_of(Kind::Lease).path(settings_.ns, method == Method::Post ? "" : settings_.name);
   HttpRequest http{.method = method,
                    .target = with_query(std::move(path), {{"timeout", format_duration(timeout)}}),
                    .content_type = body.empty() ? "" : "application/json",

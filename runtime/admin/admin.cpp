@@ -108,9 +108,11 @@ void serve_metrics(const Call& call) {
 
 void serve_index(const Call& call);
 
-constexpr std::array<Route, 8> routes{{
+constexpr std::array<Route, 9> routes{{
     {"/", "This list", false, serve_index},
     {"/healthz", "200 unless an actor is stuck or keeps crashing", true,
+     [](const Call& call) { call.respond(answer::health(call.sources.actors())); }},
+    {"/health-check", "The same, under cluster-autoscaler's name", true,
      [](const Call& call) { call.respond(answer::health(call.sources.actors())); }},
     {"/readyz", "200 once the caches have synced, leader or not", true,
      [](const Call& call) { call.respond(answer::readiness(cache_reports(call.sources))); }},

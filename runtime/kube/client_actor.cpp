@@ -207,7 +207,9 @@ std::optional<Duration> ClientActor::retry_delay(Call& call, const ApiError& err
   }
   switch (error.kind) {
     case TooManyRequests:
-      return retry_after.value_or(1s);
+      // For an eviction this is a disruption budget's answer, which is the drain's business.
+      return call.request.target.find("/eviction?") != std::string::npos ? std::nullopt
+                                                                         : std::optional(retry_after.value_or(1s));
     case Server:
       return call.repeatable ? retry_after : std::nullopt;
     case Unreachable:

@@ -1,0 +1,266 @@
+#include "actors/nodes/drain.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "policies/nodes/down/removal.hpp"
+#include "policies/nodes/down/review.hpp"
+#include "runtime/kube/decode_answer.hpp"
+
+namespace bellows::nodes {
+namespace {
+
+constexpr Duration taint_patience = 30s;
+constexpr Duration conflict_pause = 200ms;
+constexpr Duration failure_pause = 5s;
+// A pod that tolerates every taint can keep coming back.
+constexpr int max_eviction_rounds = 3;
+
+}  // namespace
+
+Drain::Drain(const Surroundings& around, const Removal& removal, std::string group)
+    : around_(around),
+      workshop_(around.workshop),
+      node_(removal.node),
+      group_(std::move(group)),
+      removal_(removal),
+      stage_(Stage::Tainting),
+      give_up_at_(workshop_.mandate.now() + taint_patience) {}
+
+Drain::Drain(const Surroundings& around, const NodePtr& node, std::string group, const Instance* instance)
+    : around_(around), workshop_(around.workshop), node_(node), group_(std::move(group)), stage_(Stage::Undoing) {
+  if (instance != nullptr && instance->marked) {
+    machine_.emplace(workshop_, around.busy_groups, group_, *instance, MachineRemoval::Stage::Leaving);
+    stage_ = Stage::Deleting;
+  }
+}
+
+RemovalUnderWay Drain::under_way() const {
+  return {.node = node_->name,
+          .group = group_,
+          .needs_drain = removal_ && removal_->needs_drain,
+          .target_lowered = machine_ && machine_->stage() == MachineRemoval::Stage::Leaving};
+}
+
+void Drain::call_off(const std::string& why) {
+  if (stage_ < Stage::Deleting && !waiting_) {
+    fail(why);
+  }
+}
+
+void Drain::advance(const std::function<const Fleet&()>& fleet) {
+  if (waiting_ || workshop_.mandate.now() < not_before_) {
+    return;
+  }
+  const NodePtr watched = workshop_.view.cluster().node(node_->name);
+  const bool node_gone = !watched || watched->uid != node_->uid;
+  if (!node_gone && watched != std::exchange(watched_, watched)) {
+    node_.watched(watched);
+  }
+  if (stage_ == Stage::Deleting) {
+    return delete_machine(fleet());
+  }
+  if (node_gone) {
+    return enter(Stage::Finished);
+  }
+  if (stage_ == Stage::Undoing) {
+    return undo(*node_);
+  }
+  if (!workshop_.view.live()) {
+    return fail("a watch was lost, so Bellows may not know what runs on it");
+  }
+  if (stage_ != Stage::Tainting && !has_taint(*node_, deletion_taint)) {
+    return fail("somebody has removed its taint");
+  }
+  switch (stage_) {
+    case Stage::Tainting:
+      return taint(*node_);
+    case Stage::Evicting:
+      return evict_pods();
+    case Stage::Delaying:
+      return await_permission(*node_);
+    default:
+      return look();
+  }
+}
+
+void Drain::taint(const Node& node) {
+  const DrainSettings& settings = workshop_.options.settings.drain;
+  write(begin_removal(node, settings, workshop_.now().wall), [this, &settings](const ApiResult& answer) {
+    if (answer) {
+      Decision decision = removal_->decision;
+      decision.applied = true;
+      decision.events = {{Event::Type::Normal, "ScaleDown", decision.message}};
+      workshop_.announcer.tell(std::move(decision));
+      workshop_.announcer.tell_status_config_map({Event::Type::Normal,
+                                                  removal_->needs_drain ? "ScaleDown" : "ScaleDownEmpty",
+                                                  fmt::format("Removing node {} of {}.", node_->name, group_)});
+      enter(Stage::Looking, settings.delay_after_taint);
+    } else if (answer.error().outdated() && workshop_.mandate.now() < give_up_at_) {
+      enter(Stage::Tainting, conflict_pause);
+    } else {
+      fail("it could not be tainted: " + answer.error().message);
+    }
+  });
+}
+
+// The scheduler may have bound a pod just before it saw the taint, and our own watch may lag. So ask the server.
+void Drain::look() {
+  waiting_ = true;
+  const std::string target =
+      with_query(resource_of(Kind::Pod).path(), {{"fieldSelector", "spec.nodeName=" + node_->name}});
+  workshop_.mandate.api().owned_by(alive_).get(target, [this](const ApiResult& answer) {
+    waiting_ = false;
+    around_.wake();
+    const auto decode = [this](Json list) {
+      std::vector<PodPtr> pods;
+      for (const Json item : list["items"].items()) {
+        pods.push_back(as<Pod>(workshop_.decoder.decode(Kind::Pod, item)));
+      }
+      return pods;
+    };
+    Result<std::vector<PodPtr>> pods = answer ? decode_json(*answer, decode) : failure(answer.error().message);
+    if (!pods) {
+      return fail("its pods could not be listed: " + pods.error());
+    }
+    std::erase_if(*pods, [this](const PodPtr& pod) {
+      return pod->usable() &&
+             (pod->finished() || pod->spec->priority < workshop_.options.settings.expendable_priority_cutoff);
+    });
+    looked(*pods);
+  });
+}
+
+void Drain::looked(const std::vector<PodPtr>& pods) {
+  const Settings& settings = workshop_.options.settings;
+  const DrainReview review = review_pods(pods, workshop_.view.objects(), settings.scale_down, workshop_.now().wall);
+  if (const std::string* keep = node_->annotations.find("cluster-autoscaler.kubernetes.io/scale-down-disabled");
+      keep != nullptr && *keep == "true") {
+    return fail("it has been annotated scale-down-disabled");
+  }
+  if (review.blocker) {
+    return fail(review.blocker->message);
+  }
+  if (!review.moving.empty()) {
+    if (!removal_->needs_drain || ++rounds_ > max_eviction_rounds) {
+      return fail(fmt::format("pod {} has arrived on it", review.moving.front()->key().text()));
+    }
+    evictions_.emplace(workshop_, node_->name, review.moving);
+    return enter(Stage::Evicting);
+  }
+  if (stage_ == Stage::Looking && deletion_delay(*node_)) {
+    give_up_at_ = workshop_.mandate.now() + settings.drain.deletion_delay_timeout;
+    return enter(Stage::Delaying);
+  }
+  // These go last, since the other pods may need them to the end. They are not waited for.
+  for (const PodPtr& pod : review.daemon_set_pods) {
+    if (evicts_daemon_set_pod(*pod, !removal_->needs_drain, settings.drain)) {
+      workshop_.mandate.write(evict(*pod, settings.drain), [](const ApiResult& /*answer*/) {});
+    }
+  }
+  enter(Stage::Deleting);
+}
+
+void Drain::evict_pods() {
+  if (const Result<bool> done = evictions_->advance(); !done) {
+    fail(done.error());
+  } else if (*done) {
+    enter(Stage::Looking);
+  }
+}
+
+void Drain::await_permission(const Node& node) {
+  if (!deletion_delay(node) || workshop_.mandate.now() >= give_up_at_) {
+    enter(Stage::LastLook);
+  }
+}
+
+void Drain::delete_machine(const Fleet& fleet) {
+  if (!machine_) {
+    const auto group = std::ranges::find(fleet.groups, group_, &NodeGroup::id);
+    if (group == fleet.groups.end() || std::ranges::count(group->instances, node_->name, &Instance::node) == 0) {
+      return fail("it is no longer a node of " + group_);
+    }
+    machine_.emplace(workshop_, around_.busy_groups, group_,
+                     *std::ranges::find(group->instances, node_->name, &Instance::node),
+                     MachineRemoval::Stage::Marking);
+  }
+  machine_->advance(fleet, around_.wake);
+  if (machine_->stage() == MachineRemoval::Stage::Kept) {
+    fail(machine_->failure());
+  } else if (machine_->stage() == MachineRemoval::Stage::Gone) {
+    const Now now = workshop_.now();
+    workshop_.planner.scale_down().deleted(group_, now);
+    if (removal_) {
+      workshop_.telemetry.scaled_down(removal_->metric_reason, now.wall);
+    }
+    tell({Event::Type::Normal, "ScaleDown",
+          fmt::format("Node {} is removed: {} is deleting its Machine.", node_->name, group_)},
+         0, true);
+    enter(Stage::Finished);
+  }
+}
+
+void Drain::fail(std::string why) {
+  if (why.ends_with('.')) {
+    why.pop_back();
+  }
+  evictions_.reset();
+  machine_.reset();
+  if (removal_) {
+    workshop_.planner.scale_down().failed(group_, node_->name, workshop_.now());
+    tell({Event::Type::Warning, "ScaleDownFailed", fmt::format("Node {} stays after all: {}.", node_->name, why)}, 1,
+         false);
+  }
+  enter(Stage::Undoing);
+}
+
+// A taint whose write was lost on its way may land after this. The next iteration finds it, as a new leader would.
+void Drain::undo(const Node& node) {
+  if (!has_taint(node, deletion_taint) && !drained_by_bellows(node)) {
+    return enter(Stage::Finished);
+  }
+  write(undo_removal(node, workshop_.options.settings.drain), [this](const ApiResult& answer) {
+    if (answer && !removal_) {
+      tell({Event::Type::Normal, "ClusterAutoscalerCleanup",
+            "A removal was left unfinished, and the node is given back."},
+           1, true);
+    }
+    enter(answer ? Stage::Finished : Stage::Undoing,
+          answer || answer.error().outdated() ? conflict_pause : failure_pause);
+  });
+}
+
+void Drain::enter(Stage stage, Duration after) {
+  stage_ = stage;
+  not_before_ = workshop_.mandate.now() + after;
+  around_.wake();
+}
+
+void Drain::write(const Write& write, std::function<void(const ApiResult&)> handler) {
+  waiting_ = true;
+  workshop_.mandate.api().owned_by(alive_).write(
+      workshop_.mandate.term(), write,
+      [this, base = node_->resource_version, then = std::move(handler)](const ApiResult& answer) {
+        waiting_ = false;
+        if (const Result<NodePtr, ApiError> stored = decode_answer<Node>(workshop_.decoder, Kind::Node, answer)) {
+          node_.wrote(base, *stored);
+        }
+        then(answer);
+      });
+}
+
+void Drain::tell(const Event& event, std::int64_t desired, bool applied) {
+  workshop_.announcer.tell(Decision{.time = workshop_.now().wall,
+                                    .controller = Controller::Nodes,
+                                    .subject = Subject::of(*node_),
+                                    .current = 1,
+                                    .desired = desired,
+                                    .applied = applied,
+                                    .reason = event.reason,
+                                    .message = event.message,
+                                    .events = {event}});
+}
+
+}  // namespace bellows::nodes

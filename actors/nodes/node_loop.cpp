@@ -1,0 +1,182 @@
+#include "actors/nodes/node_loop.hpp"
+
+#include <algorithm>
+
+#include "policies/nodes/down/removal.hpp"
+#include "runtime/random.hpp"
+
+namespace bellows::nodes {
+namespace {
+
+// A pod that has been pending for longer is no news, whatever else about it has changed.
+constexpr Duration fresh_verdict = 10s;
+// Timers that end close together share an iteration.
+constexpr Duration shortest_rest = 500ms;
+// After this a resize whose answer was lost has landed and shown, or never will.
+constexpr Duration doubt_period = 30s;
+
+bool newly_pending(const Change& change, const Settings& settings, WallTime now) {
+  const PodPtr pod = as<Pod>(change.after);
+  return pod && is_pending(*pod, settings) && !(change.before && is_pending(*as<Pod>(change.before), settings)) &&
+         (!pod->scheduled || now - pod->scheduled->since <= fresh_verdict);
+}
+
+}  // namespace
+
+NodeLoop::NodeLoop(Context& context, const Surroundings& surroundings, const ApiClient::Address& management, Term term,
+                   View& view, const Options& options)
+    : mandate_(context, surroundings, term),
+      planner_(options.settings, {options.ns, std::string(priority_config_map_name)}, context.clock().now()),
+      announcer_(mandate_, options),
+      telemetry_(*surroundings.registry, options),
+      workshop_{mandate_, Api(context, management).owned_by(alive_), view, options, planner_, announcer_, telemetry_},
+      infrastructure_(context, workshop_.management, view.provider(), [this] { look_by(mandate_.now()); }),
+      removals_(workshop_, [this] { look_by(mandate_.now() + shortest_rest); }),
+      pace_(options.settings, mandate_.now()) {
+  schedule();
+}
+
+void NodeLoop::changed(const Changes& changes) {
+  const Now now = workshop_.now();
+  for (const Change& change : changes.items) {
+    if (changes.kind == Kind::Pod && newly_pending(change, workshop_.options.settings, now.wall)) {
+      pace_.pod_pending(now.boot);
+      schedule();
+    } else if (changes.kind == Kind::ProvisioningRequest && !change.before) {
+      // Its PodTemplate is usually created just before it, and comes on another watch.
+      look_by(now.boot + 100ms);
+    }
+  }
+}
+
+void NodeLoop::look_by(Instant time) {
+  pace_.look_by(time);
+  schedule();
+}
+
+void NodeLoop::schedule() {
+  if (!errands_) {
+    next_ = mandate_.context().at(pace_.next(), [this] { iterate(); });
+  }
+}
+
+void NodeLoop::iterate() {
+  if (!mandate_.lasts()) {
+    return;
+  }
+  const Now now = workshop_.now();
+  const bool batch_closed = pace_.begin(now.boot);
+  infrastructure_.refresh();
+  const bool may_buy = infrastructure_.settled() && now.boot >= buy_nothing_until_;
+  announcer_.set_restraint(restraint());
+  Iteration iteration =
+      planner_.iterate({.view = workshop_.view,
+                        .under_way = removals_.under_way(),
+                        .may_buy_for_pods = may_buy && batch_closed,
+                        .may_buy_for_requests = may_buy,
+                        .now = now,
+                        .random = [this](std::size_t count) { return mandate_.context().random().below(count); }});
+  telemetry_.iterated(iteration, removals_.under_way().size(), mandate_.now() - now.boot, now.wall);
+  explain(iteration);
+  if (iteration.recheck_at) {
+    pace_.look_by(std::max(*iteration.recheck_at, mandate_.now() + shortest_rest));
+  }
+  if (now.boot < buy_nothing_until_) {
+    pace_.look_by(buy_nothing_until_);
+  }
+
+  if (announcer_.restrained()) {
+    removals_.call_off("cluster-autoscaler is at work");
+    explain_only(iteration);
+    began_removal_ = false;
+    return finish({});
+  }
+  write_soft_taints(iteration.scale_down);
+  began_removal_ = removals_.start(iteration);
+  errands_.emplace(workshop_, std::move(iteration), [this](Errands::Outcome outcome) { finish(outcome); });
+}
+
+std::optional<Step> NodeLoop::restraint() const {
+  if (mandate_.dry_run()) {
+    return dry_run_step();
+  }
+  if (!workshop_.options.shares_rival_lease && mandate_.now() < workshop_.view.rival_until()) {
+    return Step{"OtherWriter",
+                "Nothing is written: cluster-autoscaler holds its Lease. Stop it, and Bellows takes over."};
+  }
+  return std::nullopt;
+}
+
+void NodeLoop::explain(const Iteration& iteration) {
+  announcer_.publish_status(iteration.surveyed.survey, iteration.scale_down.unneeded);
+  for (const auto* decisions : {&iteration.surveyed.decisions, &iteration.scale_down.decisions}) {
+    for (const Decision& decision : *decisions) {
+      announcer_.tell(decision);
+    }
+  }
+  for (const auto* verdicts : {&iteration.triage.passed_over, &iteration.scale_up.refusals}) {
+    for (const PodVerdict& verdict : *verdicts) {
+      announcer_.tell(verdict);
+    }
+  }
+  for (const auto* events : {&iteration.surveyed.events, &iteration.scale_up.status_events}) {
+    for (const Event& event : *events) {
+      announcer_.tell_status_config_map(event);
+    }
+  }
+  const ObjectPtr priorities =
+      workshop_.view.objects().find(Kind::ConfigMap, {workshop_.options.ns, std::string(priority_config_map_name)});
+  for (const Event& event : priorities ? iteration.scale_up.priority_events : std::vector<Event>{}) {
+    announcer_.tell_config_map(Subject::of(*priorities), event);
+  }
+}
+
+void NodeLoop::explain_only(const Iteration& iteration) {
+  for (const Purchase& purchase : iteration.scale_up.purchases) {
+    for (const Increase& increase : purchase.increases) {
+      announcer_.tell_unless_repeated(increase.decision);
+    }
+    PodVerdict verdict = purchase.triggered;
+    verdict.applied = false;
+    announcer_.tell(verdict);
+  }
+  for (const Increase& increase : iteration.minimums) {
+    announcer_.tell_unless_repeated(increase.decision);
+  }
+  for (const Removal& removal : iteration.scale_down.removals) {
+    announcer_.tell_unless_repeated(removal.decision);
+  }
+  // Set aside for a while, so that the requests behind it are explained too.
+  for (const RequestUpdate& answer : iteration.request_answers) {
+    announcer_.tell_unless_repeated(answer.decision);
+    planner_.desk().postpone(*answer.request, mandate_.now() + workshop_.options.settings.requests.initial_backoff);
+  }
+}
+
+// They are only hints to the scheduler. One that fails is planned again by the next iteration.
+void NodeLoop::write_soft_taints(const ScaleDownPlan& plan) {
+  for (const auto& [nodes, wanted] : {std::pair{&plan.soft_untaint, false}, {&plan.soft_taint, true}}) {
+    for (const NodePtr& node : *nodes) {
+      if (node->usable() && std::ranges::count(plan.removals, node, &Removal::node) == 0) {
+        mandate_.write(set_candidate_taint(*node, wanted, workshop_.now().wall), [](const ApiResult& /*answer*/) {});
+      }
+    }
+  }
+}
+
+void NodeLoop::finish(Errands::Outcome outcome) {
+  errands_.reset();
+  const Instant now = mandate_.now();
+  pace_.end(now, outcome.productive || began_removal_);
+  if (outcome.in_doubt) {
+    buy_nothing_until_ = now + doubt_period;
+  }
+  if (outcome.decide_again) {
+    pace_.look_by(now + retries_.next());
+  } else {
+    retries_.reset();
+  }
+  schedule();
+}
+
+}  // namespace bellows::nodes

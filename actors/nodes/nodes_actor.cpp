@@ -1,0 +1,67 @@
+#include "actors/nodes/nodes_actor.hpp"
+
+#include "actors/nodes/node_loop.hpp"
+#include "runtime/random.hpp"
+
+namespace bellows::nodes {
+namespace {
+
+class NodesActor final : public ControllerActor {
+ public:
+  NodesActor(Context& context, const Address& self, Surroundings surroundings, ApiClient::Address management,
+             Options options)
+      : context_(context),
+        surroundings_(std::move(surroundings)),
+        management_(std::move(management)),
+        options_(std::move(options)),
+        feed_(context.name(), surroundings_.informers, View::kinds(options_.settings), self),
+        view_(options_.settings, options_.cluster_api) {
+    surroundings_.elector.send(Follow{context.name(), self});
+  }
+
+  void on(Changes changes) override {
+    view_.apply(changes, context_.clock().boot());
+    if (loop_) {
+      loop_->changed(changes);
+    }
+    feed_.acknowledge(changes);
+    if (!loop_ && term_ && view_.synced() && feed_.caught_up()) {
+      loop_.emplace(context_, surroundings_, management_, *term_, view_, options_);
+    }
+  }
+
+  // The last leader's purchases and half-done removals must all be seen, however far the watches lag.
+  void on(Leadership leadership) override {
+    loop_.reset();
+    term_ = leadership.term;
+    if (term_) {
+      std::vector<Kind> written = ClusterApiProvider::kinds();
+      written.push_back(Kind::Node);
+      if (options_.settings.requests.enabled) {
+        written.push_back(Kind::ProvisioningRequest);
+      }
+      feed_.catch_up(written, context_.random().next());
+    }
+  }
+
+ private:
+  Context& context_;
+  Surroundings surroundings_;
+  ApiClient::Address management_;
+  Options options_;
+  Feed feed_;
+  View view_;
+  std::optional<Term> term_;
+  std::optional<NodeLoop> loop_;
+};
+
+}  // namespace
+
+ControllerActor::Factory controller(Surroundings surroundings, ApiClient::Address management, Options options) {
+  return [around = std::move(surroundings), client = std::move(management), all = std::move(options)](
+             Context& context, const ControllerActor::Address& self) {
+    return std::make_unique<NodesActor>(context, self, around, client, all);
+  };
+}
+
+}  // namespace bellows::nodes

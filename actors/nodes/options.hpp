@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+#include "policies/nodes/cluster_api/provider.hpp"
+#include "policies/nodes/settings.hpp"
+
+namespace bellows::nodes {
+
+inline constexpr std::string_view rival_lease_name = "cluster-autoscaler";
+
+struct Options {
+  Settings settings;
+  ClusterApiSettings cluster_api;
+  std::string ns;  // Of the two ConfigMaps and cluster-autoscaler's Lease.
+  // True if Bellows elects on cluster-autoscaler's own Lease, whose holder is then no rival.
+  bool shares_rival_lease = false;
+  bool write_status = true;
+  std::string status_name = "cluster-autoscaler-status";
+  bool record_duplicate_events = false;
+  bool per_group_metrics = false;
+};
+
+}  // namespace bellows::nodes

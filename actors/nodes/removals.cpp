@@ -1,0 +1,153 @@
+#include "actors/nodes/removals.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "policies/nodes/down/removal.hpp"
+
+namespace bellows::nodes {
+namespace {
+
+// What a removal waits for shows in the cache, or is a time. Nothing is polled while there is none.
+constexpr Duration poll_interval = 200ms;
+
+}  // namespace
+
+Removals::Removals(Workshop& workshop, std::function<void()> ended)
+    : workshop_(workshop), ended_(std::move(ended)), around_{workshop, busy_groups_, [this] { wake_after(0s); }} {}
+
+bool Removals::start(const Iteration& iteration) {
+  const Survey& survey = iteration.surveyed.survey;
+  if (!survey.healthy) {
+    call_off("too many nodes are unready");
+  }
+  if (workshop_.view.live()) {
+    take_over(survey);
+  }
+  for (const Repair& repair : iteration.surveyed.repairs) {
+    if (const auto* deletion = std::get_if<Repair::DeleteInstances>(&repair.action)) {
+      for (const Instance& instance : deletion->instances) {
+        discard(survey.groups[repair.group], instance, repair.cause, MachineRemoval::Stage::Marking);
+      }
+    }
+  }
+  for (const Removal& removal : iteration.scale_down.removals) {
+    drains_.try_emplace(removal.node->name, around_, removal, survey.groups[removal.group].id);
+  }
+  wake_after(0s);
+  return !iteration.scale_down.removals.empty();
+}
+
+void Removals::take_over(const Survey& survey) {
+  for (const SurveyedNode& each : survey.nodes) {
+    const Node& node = *each.node;
+    const bool left_tainted = drained_by_bellows(node) || (each.group && has_taint(node, deletion_taint));
+    if (!left_tainted || each.state == NodeState::BeingDeleted || !node.usable()) {
+      continue;
+    }
+    if (!each.group) {
+      drains_.try_emplace(node.name, around_, each.node, "", nullptr);
+      continue;
+    }
+    const NodeGroup& group = survey.groups[*each.group];
+    const auto instance = std::ranges::find(group.instances, node.name, &Instance::node);
+    if (instance != group.instances.end() && instance->state != Instance::State::Deleting) {
+      drains_.try_emplace(node.name, around_, each.node, group.id, &*instance);
+    }
+  }
+  for (const NodeGroup& group : survey.groups) {
+    for (const Instance& instance : group.instances) {
+      if (instance.marked_at_target && instance.state != Instance::State::Deleting &&
+          !drains_.contains(instance.node)) {
+        discard(group, instance, {"DeleteMarked", "It was found marked for deletion."}, MachineRemoval::Stage::Leaving);
+      }
+    }
+  }
+}
+
+void Removals::discard(const NodeGroup& group, const Instance& instance, const Step& cause,
+                       MachineRemoval::Stage stage) {
+  const bool begun =
+      std::ranges::any_of(discards_, [&instance](const auto& each) { return each->removal.removes(instance); }) ||
+      std::ranges::any_of(drains_, [&instance](const auto& each) { return each.second.removes(instance); });
+  if (instance.record && !begun) {
+    discards_.emplace_back(new Discard{MachineRemoval(workshop_, busy_groups_, group.id, instance, stage),
+                                       {.controller = Controller::Nodes,
+                                        .subject = Subject::of(*instance.record),
+                                        .current = 1,
+                                        .reason = cause.reason,
+                                        .message = cause.message}});
+  }
+}
+
+void Removals::call_off(const std::string& why) {
+  for (auto& [name, drain] : drains_) {
+    drain.call_off(why);
+  }
+}
+
+std::vector<RemovalUnderWay> Removals::under_way() const {
+  std::vector<RemovalUnderWay> all;
+  all.reserve(drains_.size());
+  for (const auto& [name, drain] : drains_) {
+    all.push_back(drain.under_way());
+  }
+  return all;
+}
+
+void Removals::wake_after(Duration delay) {
+  if (!next_.pending() || next_.deadline() > workshop_.mandate.now() + delay) {
+    next_ = workshop_.mandate.context().after(delay, [this] { advance(); });
+  }
+}
+
+void Removals::advance() {
+  std::optional<Fleet> cached;
+  const auto fleet = [this, &cached]() -> const Fleet& {
+    return cached ? *cached : cached.emplace(workshop_.view.fleet());
+  };
+  for (auto& [name, drain] : drains_) {
+    if (!drain.finished()) {
+      drain.advance(fleet);
+    }
+  }
+  for (const std::unique_ptr<Discard>& each : discards_) {
+    each->removal.advance(fleet(), around_.wake);
+  }
+  std::erase_if(discards_, [this](const std::unique_ptr<Discard>& each) { return conclude(*each); });
+  if (std::erase_if(drains_, [](const auto& each) { return each.second.finished(); }) > 0) {
+    ended_();
+  }
+  if (!drains_.empty() || !discards_.empty()) {
+    wake_after(poll_interval);
+  }
+}
+
+bool Removals::conclude(Discard& discard) {
+  const MachineRemoval::Stage stage = discard.removal.stage();
+  if (stage != MachineRemoval::Stage::Gone && stage != MachineRemoval::Stage::Kept) {
+    return false;
+  }
+  Decision& decision = discard.decision;
+  const std::string machine = ObjectKey{decision.subject.ns, decision.subject.name}.text();
+  decision.time = workshop_.now().wall;
+  decision.applied = stage == MachineRemoval::Stage::Gone;
+  if (decision.applied) {
+    if (decision.reason == "DeleteUnregistered") {
+      workshop_.telemetry.removed_unregistered();
+    }
+    workshop_.announcer.tell_status_config_map(
+        {Event::Type::Normal, decision.reason, fmt::format("Removed Machine {}. {}", machine, decision.message)});
+  } else {
+    decision.steps = {{decision.reason, decision.message}};
+    decision.desired = 1;
+    decision.reason = "DeleteUnregisteredFailed";
+    decision.message = fmt::format("Machine {} stays: {}.", machine, discard.removal.failure());
+    workshop_.announcer.tell_status_config_map({Event::Type::Warning, decision.reason, decision.message});
+  }
+  workshop_.announcer.tell_unless_repeated(std::move(decision));
+  return true;
+}
+
+}  // namespace bellows::nodes

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <list>
+#include <map>
+#include <set>
+
+#include "actors/nodes/drain.hpp"
+
+namespace bellows::nodes {
+
+// The removals under way. They run beside the loop, which only starts them.
+class Removals {
+ public:
+  // `ended` is called when one has, since another may then be able to start.
+  Removals(Workshop& workshop, std::function<void()> ended);
+
+  // Starts what the iteration has planned, and takes over what was left half done. True if any node's removal began.
+  bool start(const Iteration& iteration);
+  void call_off(const std::string& why);
+
+  [[nodiscard]] std::vector<RemovalUnderWay> under_way() const;
+
+ private:
+  // Of a Machine that has no node to drain.
+  struct Discard {
+    MachineRemoval removal;
+    Decision decision;
+  };
+
+  void take_over(const Survey& survey);
+  void discard(const NodeGroup& group, const Instance& instance, const Step& cause, MachineRemoval::Stage stage);
+  void advance();
+  // True if it has ended.
+  [[nodiscard]] bool conclude(Discard& discard);
+  void wake_after(Duration delay);
+
+  Workshop& workshop_;
+  std::function<void()> ended_;
+  std::set<std::string> busy_groups_;
+  Drain::Surroundings around_;
+  std::map<std::string, Drain> drains_;  // By node.
+  std::list<std::unique_ptr<Discard>> discards_;
+  Timer next_;
+};
+
+}  // namespace bellows::nodes

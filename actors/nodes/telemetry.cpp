@@ -1,0 +1,172 @@
+#include "actors/nodes/telemetry.hpp"
+
+#include <numeric>
+
+#include <prometheus/counter.h>
+#include <prometheus/gauge.h>
+#include <prometheus/histogram.h>
+#include <prometheus/registry.h>
+
+#include "policies/nodes/planner.hpp"
+#include "policies/nodes/totals.hpp"
+
+namespace bellows::nodes {
+namespace {
+
+constexpr const char* prefix = "cluster_autoscaler_";
+
+prometheus::Histogram::BucketBoundaries duration_buckets() {
+  prometheus::Histogram::BucketBoundaries bounds{0.01};
+  while (bounds.size() < 30) {
+    bounds.push_back(1.5 * bounds.back());
+  }
+  return bounds;
+}
+
+}  // namespace
+
+struct Telemetry::Series {
+  using Gauges = std::map<prometheus::Gauge*, prometheus::Family<prometheus::Gauge>*>;
+
+  prometheus::Registry& registry;
+  Gauges lasting{};
+  Gauges reported{};  // By the last iteration.
+
+  void set(Gauges& kept, const char* name, const char* help, const Labels& labels, std::int64_t value) {
+    auto& family = prometheus::BuildGauge().Name(std::string(prefix) + name).Help(help).Register(registry);
+    prometheus::Gauge& gauge = family.Add(labels);
+    gauge.Set(static_cast<double>(value));
+    kept[&gauge] = &family;
+  }
+
+  void report(const char* name, const char* help, std::int64_t value, const Labels& labels = {}) {
+    set(reported, name, help, labels, value);
+  }
+
+  void count(const char* name, const char* help, const Labels& labels = {}, std::int32_t times = 1) {
+    prometheus::BuildCounter()
+        .Name(std::string(prefix) + name)
+        .Help(help)
+        .Register(registry)
+        .Add(labels)
+        .Increment(times);
+  }
+
+  static void remove(const Gauges& gauges, const Gauges& except = {}) {
+    for (const auto& [gauge, family] : gauges) {
+      if (!except.contains(gauge)) {
+        family->Remove(gauge);
+      }
+    }
+  }
+};
+
+Telemetry::Telemetry(prometheus::Registry& registry, const Options& options)
+    : options_(options), series_(new Series{registry}) {
+  series_->count("scaled_up_nodes_total", "Nodes added", {}, 0);
+}
+
+Telemetry::~Telemetry() {
+  Series::remove(series_->lasting);
+  Series::remove(series_->reported);
+}
+
+void Telemetry::iterated(const Iteration& iteration, std::size_t removals_under_way, Duration took, WallTime now) {
+  const Series::Gauges before = std::exchange(series_->reported, {});
+  const Survey& survey = iteration.surveyed.survey;
+  const NodeCounts& counts = survey.counts;
+  const Limits& limits = options_.settings.limits;
+  const ScaleDownPlan& down = iteration.scale_down;
+  const Totals totals = cluster_totals(survey);
+  Series& out = *series_;
+
+  out.report("cluster_safe_to_autoscale", "Whether few enough nodes are unready", survey.healthy ? 1 : 0);
+  for (const auto& [state, count] : {std::pair{"ready", counts.ready},
+                                     {"unready", counts.unready},
+                                     {"notStarted", counts.not_started},
+                                     {"unregistered", counts.unregistered},
+                                     {"longUnregistered", counts.long_unregistered}}) {
+    out.report("nodes_count", "Nodes by state", count, {{"state", state}});
+  }
+  out.report("node_groups_count", "Node groups", std::ssize(survey.groups), {{"node_group_type", "autoscaled"}});
+  for (const auto& [type, count] : {std::pair{"unschedulable", iteration.triage.unschedulable},
+                                    {"scheduler_unprocessed", iteration.triage.unprocessed}}) {
+    out.report("unschedulable_pods_count", "Pending pods", count, {{"type", type}});
+  }
+  out.report("max_nodes_count", "--max-nodes-total", limits.max_nodes_total);
+  out.report("cluster_cpu_current_cores", "Cores that count towards --cores-total", totals.cores);
+  out.report("cluster_memory_current_bytes", "Memory that counts towards --memory-total", totals.memory);
+  for (const auto& [direction, bound] : {std::pair{"minimum", &Range::min}, {"maximum", &Range::max}}) {
+    out.report("cpu_limits_cores", "--cores-total", limits.cores.*bound, {{"direction", direction}});
+    out.report("memory_limits_bytes", "--memory-total", limits.memory_gib.*bound << 30, {{"direction", direction}});
+  }
+  out.report("unneeded_nodes_count", "Nodes whose pods fit elsewhere",
+             std::accumulate(down.unneeded.begin(), down.unneeded.end(), 0));
+  for (const auto& [reason, count] : down.unremovable) {
+    out.report("unremovable_nodes_count", "Nodes that stay, by reason code", count, {{"reason", reason}});
+  }
+  out.report("scale_down_in_cooldown", "Whether a cool-down holds scale-down", down.in_cool_down ? 1 : 0);
+  out.report("pending_node_deletions", "Removals under way", static_cast<std::int64_t>(removals_under_way));
+  if (options_.per_group_metrics) {
+    report_groups(iteration);
+  }
+  Series::remove(before, out.reported);
+
+  for (const auto& [reason, times] : iteration.surveyed.failed_scale_ups) {
+    scale_up_failed(reason, times);
+  }
+  for (const auto& [limit, reason] : {std::pair{"cpu", "CpuResourceLimit"}, {"memory", "MemoryResourceLimit"}}) {
+    out.count("skipped_scale_events_count", "Scale-ups that a limit held back",
+              {{"direction", "up"}, {"reason", reason}}, iteration.scale_up.limits_hit.contains(limit) ? 1 : 0);
+  }
+  active("main", now);
+  active("autoscaling", now);
+  prometheus::BuildHistogram()
+      .Name(std::string(prefix) + "function_duration_seconds")
+      .Help("Time taken to decide")
+      .Register(out.registry)
+      .Add({{"function", "main"}}, duration_buckets())
+      .Observe(to_seconds(took));
+}
+
+void Telemetry::report_groups(const Iteration& iteration) {
+  for (const SurveyedGroup& group : iteration.surveyed.survey.groups) {
+    const Labels labels{{"node_group", group.id}};
+    series_->report("node_group_min_count", "A group's minimum size", group.min, labels);
+    series_->report("node_group_max_count", "A group's maximum size", group.max, labels);
+    series_->report("node_group_target_count", "A group's target size", group.target, labels);
+    series_->report("node_group_healthiness", "Whether a group is healthy", group.healthy ? 1 : 0, labels);
+    series_->report("node_group_backoff_status", "Whether a group is backed off", group.backoff ? 1 : 0,
+                    {{"node_group", group.id}, {"reason", group.backoff ? group.backoff->cause.reason : ""}});
+  }
+}
+
+void Telemetry::scaled_up(std::int32_t nodes, WallTime now) {
+  series_->count("scaled_up_nodes_total", "Nodes added", {}, nodes);
+  active("scaleUp", now);
+}
+
+void Telemetry::scale_up_failed(const std::string& reason, std::int32_t times) {
+  series_->count("failed_scale_ups_total", "Scale-ups that failed", {{"reason", reason}}, times);
+}
+
+void Telemetry::scaled_down(std::string_view reason, WallTime now) {
+  series_->count("scaled_down_nodes_total", "Nodes removed", {{"reason", std::string(reason)}});
+  active("scaleDown", now);
+}
+
+void Telemetry::evicted(bool succeeded) {
+  series_->count("evicted_pods_total", "Pods evicted, or given up on",
+                 {{"eviction_result", succeeded ? "succeeded" : "failed"}});
+}
+
+void Telemetry::removed_unregistered() {
+  series_->count("old_unregistered_nodes_removed_count", "Machines deleted because they never became nodes");
+}
+
+void Telemetry::active(const char* activity, WallTime now) {
+  series_->set(series_->lasting, "last_activity", "When this last happened, in Unix seconds", {{"activity", activity}},
+               now.time_since_epoch() / 1s);
+}
+
+}  // namespace bellows::nodes
