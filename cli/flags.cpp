@@ -94,6 +94,21 @@ FlagValue object_names(std::vector<std::string>& setting) {
           }};
 }
 
+FlagValue only(const std::string& value) {
+  return {value, "", [allowed = value](std::string_view given) {
+            return given == allowed ? Result<void>()
+                                    : failure(fmt::format("Bellows has only {}, not \"{}\"", allowed, given));
+          }};
+}
+
+Flag ignored(const std::string& names, std::string type, const std::string& why, std::vector<std::string>& warnings) {
+  const auto warn = [&warnings, text = names.substr(0, names.find(',')) + " has no effect: " + why](std::string_view) {
+    warnings.push_back(text);
+    return Result<void>();
+  };
+  return {names, {std::move(type), "", warn}, "No effect: " + why};
+}
+
 std::vector<std::string_view> split_list(std::string_view text) {
   std::vector<std::string_view> items;
   for (const auto piece : std::views::split(text, ',')) {

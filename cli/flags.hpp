@@ -43,6 +43,12 @@ struct FlagGroup {
 [[nodiscard]] FlagValue object_name(std::string& setting);
 [[nodiscard]] FlagValue object_names(std::vector<std::string>& setting);
 
+// For a flag of a replaced component that has one value here.
+[[nodiscard]] FlagValue only(const std::string& value);
+// For one that has nothing to act on. Using it adds to `warnings`. An empty `type` makes it a boolean.
+[[nodiscard]] Flag ignored(const std::string& names, std::string type, const std::string& why,
+                           std::vector<std::string>& warnings);
+
 // The items of a comma-separated list, trimmed, without empty ones.
 [[nodiscard]] std::vector<std::string_view> split_list(std::string_view text);
 

@@ -5,9 +5,12 @@
 #include "actors/election/lease_elector.hpp"
 #include "actors/election/sole_leader.hpp"
 #include "actors/hpa/hpa_actor.hpp"
+#include "actors/nodes/nodes_actor.hpp"
 #include "actors/replicas/protocol.hpp"
 #include "informers/informer_actor.hpp"
 #include "policies/hpa/view.hpp"
+#include "policies/nodes/up/priorities.hpp"
+#include "policies/nodes/view.hpp"
 #include "policies/replicas/view.hpp"
 #include "runtime/journal/journal_actor.hpp"
 #include "runtime/metrics/metered.hpp"
@@ -30,6 +33,9 @@ Process::Process(const Outside& outside, const RunOptions& options)
   if (options.controllers.contains(Controller::Replicas)) {
     spawn_replicas();
   }
+  if (options.controllers.contains(Controller::Nodes)) {
+    spawn_nodes(outside);
+  }
 }
 
 Elector::Address Process::spawn_elector(const Outside& outside) {
@@ -41,27 +47,28 @@ Elector::Address Process::spawn_elector(const Outside& outside) {
                                          options_.election);
 }
 
-// Controllers that watch the same kind share its informer.
-const Informer::Address& Process::informer(Kind kind) {
-  if (!informers_.contains(kind)) {
-    const Resource& resource = resource_of(kind);
-    const InformerConfig config{
-        .kind = kind,
-        .namespaces = resource.namespaced ? options_.watch_namespaces : std::vector<std::string>{},
-        .client = client_,
-        .transport = transport_,
-        .status = std::make_shared<CacheStatus>(kind)};
-    const ActorSpec spec{.name = "informer/" + resource.plural, .needs = {client_.port()}};
-    informers_.emplace(kind, supervisor_.spawn<InformerActor>(spec, config));
-    caches_.push_back(config.status);
-  }
-  return informers_.at(kind);
+InformerConfig Process::informer_config(Kind kind) const {
+  return {.kind = kind,
+          .namespaces = options_.watch_namespaces,
+          .client = client_,
+          .transport = transport_,
+          .status = std::make_shared<CacheStatus>(kind)};
+}
+
+void Process::spawn_informer(const InformerConfig& config) {
+  const ActorSpec spec{.name = "informer/" + resource_of(config.kind).plural, .needs = {config.client.port()}};
+  informers_.emplace(config.kind, supervisor_.spawn<InformerActor>(spec, config));
+  caches_.push_back(config.status);
 }
 
 ActorSpec Process::prepare(std::string name, const std::vector<Kind>& kinds) {
   ActorSpec spec{.name = std::move(name), .needs = {elector_.port(), client_.port()}};
   for (const Kind kind : kinds) {
-    spec.needs.push_back(informer(kind).port());
+    // Controllers that watch the same kind share its informer.
+    if (!informers_.contains(kind)) {
+      spawn_informer(informer_config(kind));
+    }
+    spec.needs.push_back(informers_.at(kind).port());
   }
   return spec;
 }
@@ -88,6 +95,37 @@ void Process::spawn_replicas() {
   spec.needs.push_back(scheduler.port());
   supervisor_.host<replicas::PoolAutoscaler>(
       spec, replicas::autoscaler(surroundings(), scheduler, options_.watch_namespaces));
+}
+
+void Process::spawn_nodes(const Outside& outside) {
+  nodes::Options& options = options_.nodes;
+  options.ns = options_.election.ns;
+  options.shares_rival_lease = options_.leader_elect && options_.election.name == nodes::rival_lease_name;
+
+  std::shared_ptr<Transport> transport = transport_;
+  ApiClient::Address management = client_;
+  if (outside.management) {
+    transport = metered(outside.management, outside.management_server, registry_);
+    management = supervisor_.spawn<ClientActor>({.name = "management-client"}, transport, gate_, options_.client);
+  }
+  for (const Kind kind : nodes::ClusterApiProvider::kinds()) {
+    InformerConfig config = informer_config(kind);
+    config.namespaces = nodes::namespaces_to_watch(options.cluster_api.discovery);
+    config.client = management;
+    config.transport = transport;
+    config.served_as = {options.cluster_api.group, options.cluster_api.version};
+    spawn_informer(config);
+  }
+  for (const auto& [kind, name] :
+       {std::pair{Kind::ConfigMap, nodes::priority_config_map_name}, {Kind::Lease, nodes::rival_lease_name}}) {
+    InformerConfig config = informer_config(kind);
+    config.namespaces = {options.ns};
+    config.name = name;
+    spawn_informer(config);
+  }
+  ActorSpec spec = prepare("nodes", nodes::View::kinds(options.settings));
+  spec.own_thread = true;
+  supervisor_.host<ControllerActor>(spec, nodes::controller(surroundings(), management, options));
 }
 
 AdminSources Process::admin_sources() const {

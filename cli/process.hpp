@@ -4,6 +4,7 @@
 
 #include "actors/controller.hpp"
 #include "cli/run_options.hpp"
+#include "informers/informer_actor.hpp"
 #include "runtime/actor/supervisor.hpp"
 #include "runtime/admin/admin.hpp"
 
@@ -17,6 +18,9 @@ struct Outside {
   std::string server;  // For the `host` label of metrics.
   std::shared_ptr<Transport> api;
   std::shared_ptr<Transport> lease;
+  // Null if the Cluster API objects are in the same cluster.
+  std::shared_ptr<Transport> management;
+  std::string management_server;
 };
 
 // One replica of Bellows: its actors, wired together and running.
@@ -30,12 +34,14 @@ class Process {
 
  private:
   [[nodiscard]] Elector::Address spawn_elector(const Outside& outside);
-  [[nodiscard]] const Informer::Address& informer(Kind kind);
+  [[nodiscard]] InformerConfig informer_config(Kind kind) const;
+  void spawn_informer(const InformerConfig& config);
   // Starts the informers that a controller's actor watches, and says what it needs.
   [[nodiscard]] ActorSpec prepare(std::string name, const std::vector<Kind>& kinds);
   [[nodiscard]] Surroundings surroundings() const;
   void spawn_hpa();
   void spawn_replicas();
+  void spawn_nodes(const Outside& outside);
 
   const Clock& clock_;
   RunOptions options_;

@@ -51,6 +51,44 @@ Result<std::unique_ptr<HttpServer>> serve(const char* flag, const std::optional<
   });
 }
 
+struct Cluster {
+  ClusterConfig config;
+  Connector connector;
+};
+
+Result<Cluster> find_cluster(const ConfigRequest& request) {
+  return load_cluster_config(request).and_then([](const ClusterConfig& config) {
+    return Connector::make(config, {.user_agent = "bellows/" BELLOWS_VERSION})
+        .map([&config](const Connector& connector) { return Cluster{config, connector}; });
+  });
+}
+
+// Empty if the Cluster API objects are in the workload cluster.
+Result<std::optional<Cluster>> find_management_cluster(const RunOptions& options) {
+  const NodeOptions& nodes = options.nodes;
+  if (!options.controllers.contains(Controller::Nodes) || (!nodes.cloud_config && !nodes.cloud_config_authoritative)) {
+    return std::nullopt;
+  }
+  // Neither of these two may stand in for the pod's service account: they lead to the workload cluster.
+  const auto environment = [](const std::string& name) {
+    return name == "KUBECONFIG" || name == "HOME" ? "" : process_environment(name);
+  };
+  return find_cluster({.kubeconfig = nodes.cloud_config, .environment = environment})
+      .map([](Cluster found) { return std::optional(std::move(found)); })
+      .map_error([](const std::string& error) { return "the management cluster (--cloud-config): " + error; });
+}
+
+void read_cluster_api_environment(nodes::ClusterApiSettings& settings) {
+  const auto read = [](const char* name, auto& setting) {
+    if (const std::string value = process_environment(name); !value.empty()) {
+      setting = value;
+    }
+  };
+  read("CAPI_GROUP", settings.group);
+  read("CAPI_VERSION", settings.version);
+  read("CAPI_SCALE_ZERO_DEFAULT_ARCH", settings.default_arch);
+}
+
 // Nothing can interrupt a stuck handler, so the wait has a limit and no destructor is run.
 [[noreturn]] void shut_down(const Process& process, Duration patience, Exit status) {
   std::promise<void> resigned;
@@ -68,28 +106,37 @@ Exit run(RunOptions options) {
   give_large_buffers_back();
   const sigset_t stop_signals = block_stop_signals();
 
-  const Result<ClusterConfig> cluster = options.check().and_then(
-      [&options] { return load_cluster_config({.kubeconfig = options.kubeconfig, .context = options.context}); });
-  const Result<Connector> connector = cluster.and_then(
-      [](const ClusterConfig& config) { return Connector::make(config, {.user_agent = "bellows/" BELLOWS_VERSION}); });
-  if (!connector) {
-    log::error("{}", connector.error());
+  const Result<Cluster> cluster = options.check().and_then(
+      [&options] { return find_cluster({.kubeconfig = options.kubeconfig, .context = options.context}); });
+  const auto management =
+      cluster.and_then([&options](const Cluster& /*workload*/) { return find_management_cluster(options); });
+  if (!management) {
+    log::error("{}", management.error());
     return Exit::BadUsage;
   }
+  for (const std::string& warning : options.warnings) {
+    log::warn("{}", warning);
+  }
+  read_cluster_api_environment(options.nodes.cluster_api);
   if (options.election.ns.empty()) {
-    options.election.ns = cluster->own_namespace.value_or("kube-system");
+    options.election.ns = cluster->config.own_namespace.value_or("kube-system");
   }
   options.election.identity = new_identity();
-  log::info("Bellows {} uses {} from {}", BELLOWS_VERSION, cluster->server, cluster->source);
+  log::info("Bellows {} uses {} from {}", BELLOWS_VERSION, cluster->config.server, cluster->config.source);
+  if (*management) {
+    log::info("the management cluster is {} from {}", (*management)->config.server, (*management)->config.source);
+  }
 
   const SystemClock clock;
   Scheduler scheduler(Scheduler::Mode::Threads);
   const Process process({.scheduler = scheduler,
                          .clock = clock,
                          .seed = std::random_device()(),
-                         .server = cluster->url.address.text(),
-                         .api = connector->transport(),
-                         .lease = connector->transport()},
+                         .server = cluster->config.url.address.text(),
+                         .api = cluster->connector.transport(),
+                         .lease = cluster->connector.transport(),
+                         .management = *management ? (*management)->connector.transport() : nullptr,
+                         .management_server = *management ? (*management)->config.url.address.text() : ""},
                         options);
   const auto admin = serve("--admin-address", options.admin_address, admin_handler(process.admin_sources()));
   const auto probes = serve("--probe-address", options.probe_address, probe_handler(process.admin_sources()));

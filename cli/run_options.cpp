@@ -13,7 +13,8 @@ FlagValue controller_set(std::set<Controller>& setting) {
   }
   return {"NAME,...", fmt::format("{}", fmt::join(shown, ",")), [&setting](std::string_view given) -> Result<void> {
             const Choices<Controller> choices{{to_string(Controller::Hpa), Controller::Hpa},
-                                              {to_string(Controller::Replicas), Controller::Replicas}};
+                                              {to_string(Controller::Replicas), Controller::Replicas},
+                                              {to_string(Controller::Nodes), Controller::Nodes}};
             setting.clear();
             for (const std::string_view name : split_list(given)) {
               const Result<Controller> controller = choose(choices, name);
@@ -36,14 +37,6 @@ FlagValue address(std::optional<ListenAddress>& setting) {
           }};
 }
 
-// For a flag of a replaced component that has nothing to act on here.
-FlagValue ignored(std::string name, std::string why) {
-  return {"VALUE", "", [warning = std::move(name) + " has no effect: " + std::move(why)](std::string_view) {
-            log::warn("{}", warning);
-            return Result<void>();
-          }};
-}
-
 FlagGroup cluster_flags(RunOptions& options) {
   return {"Cluster",
           {{"--kubeconfig", text(options.kubeconfig, "FILE"),
@@ -51,7 +44,8 @@ FlagGroup cluster_flags(RunOptions& options) {
            {"--context", text(options.context, "NAME"), "The kubeconfig's context to use"},
            {"--controllers", controller_set(options.controllers), "The controllers to run"},
            {"--namespace", object_name(options.election.ns),
-            "Where the Lease lives (default the pod's own namespace, else kube-system)"},
+            "Where the Lease and the node autoscaler's ConfigMaps live (default the pod's own namespace, else "
+            "kube-system)"},
            {"--watch-namespaces", object_names(options.watch_namespaces), "The namespaces to work in (default all)"},
            {"--dry-run", boolean(options.client.dry_run), "Decide and explain, but write nothing and take no Lease"},
            {"--kube-api-qps,--kube-client-qps", number(options.client.qps, 0.01, 1e6),
@@ -64,6 +58,7 @@ FlagGroup election_flags(RunOptions& options) {
   ElectionSettings& election = options.election;
   return {"Leader election",
           {{"--leader-elect", boolean(options.leader_elect), "Write only while holding a Lease"},
+           {"--leader-elect-resource-lock", only("leases"), "What to elect on"},
            {"--leader-elect-resource-name", object_name(election.name), "The name of the Lease"},
            {"--leader-elect-lease-duration", duration(election.lease_duration, 1s),
             "How long a standby waits for a silent leader, in whole seconds"},
@@ -73,29 +68,29 @@ FlagGroup election_flags(RunOptions& options) {
             "The pause between two tries to take or renew the Lease"}}};
 }
 
-FlagGroup hpa_flags(hpa::Options& options) {
+FlagGroup hpa_flags(hpa::Options& options, std::vector<std::string>& warnings) {
   using enum hpa::NativeMode;
   hpa::Settings& settings = options.settings;
   const std::string prefix = "--horizontal-pod-autoscaler-";
-  const std::string workers = "--concurrent-horizontal-pod-autoscaler-syncs";
-  return {"Pod autoscaling",
-          {{"--native-hpa", choice(options.native, {{"manage", Manage}, {"shadow", Shadow}, {"off", Off}}),
-            "Whether to scale autoscaling/v2 HPAs, only explain them, or leave them alone"},
-           {prefix + "sync-period", duration(settings.sync_period, 10ms),
-            "The period within which a sample causes one scale, and the per-sync cap applies"},
-           {"--metrics-poll-interval", duration(options.poll_interval, 10ms),
-            "How often metrics are read (default the sync period)"},
-           {prefix + "tolerance", number(settings.tolerance, 0, 1e6),
-            "The deviation from a target that causes no scale, where an autoscaler sets none"},
-           {prefix + "downscale-stabilization", duration(settings.downscale_stabilization, 0s),
-            "The scale-down window, where an autoscaler sets none"},
-           {prefix + "cpu-initialization-period", duration(settings.cpu_initialization_period, 0s),
-            "How long after a pod's start its CPU samples count only if taken while it was ready"},
-           {prefix + "initial-readiness-delay", duration(settings.initial_readiness_delay, 0s),
-            "How long after a pod's start a change of readiness counts as starting up"},
-           {"--status-interval", duration(options.status_interval, 0s),
-            "The least time between two status writes that only renew readings"},
-           {workers, ignored(workers, "no autoscaler waits for a worker"), "Accepted, and has no effect"}}};
+  return {
+      "Pod autoscaling",
+      {{"--native-hpa", choice(options.native, {{"manage", Manage}, {"shadow", Shadow}, {"off", Off}}),
+        "Whether to scale autoscaling/v2 HPAs, only explain them, or leave them alone"},
+       {prefix + "sync-period", duration(settings.sync_period, 10ms),
+        "The period within which a sample causes one scale, and the per-sync cap applies"},
+       {"--metrics-poll-interval", duration(options.poll_interval, 10ms),
+        "How often metrics are read (default the sync period)"},
+       {prefix + "tolerance", number(settings.tolerance, 0, 1e6),
+        "The deviation from a target that causes no scale, where an autoscaler sets none"},
+       {prefix + "downscale-stabilization", duration(settings.downscale_stabilization, 0s),
+        "The scale-down window, where an autoscaler sets none"},
+       {prefix + "cpu-initialization-period", duration(settings.cpu_initialization_period, 0s),
+        "How long after a pod's start its CPU samples count only if taken while it was ready"},
+       {prefix + "initial-readiness-delay", duration(settings.initial_readiness_delay, 0s),
+        "How long after a pod's start a change of readiness counts as starting up"},
+       {"--status-interval", duration(options.status_interval, 0s),
+        "The least time between two status writes that only renew readings"},
+       ignored("--concurrent-horizontal-pod-autoscaler-syncs", "VALUE", "no autoscaler waits for a worker", warnings)}};
 }
 
 FlagGroup observation_flags(RunOptions& options) {
@@ -114,7 +109,10 @@ FlagGroup observation_flags(RunOptions& options) {
 }  // namespace
 
 std::vector<FlagGroup> RunOptions::flags() {
-  return {cluster_flags(*this), election_flags(*this), hpa_flags(hpa), observation_flags(*this)};
+  std::vector<FlagGroup> groups{cluster_flags(*this), election_flags(*this), observation_flags(*this),
+                                hpa_flags(hpa, warnings)};
+  std::ranges::move(node_flags(nodes, warnings), std::back_inserter(groups));
+  return groups;
 }
 
 Result<void> RunOptions::check() const {
@@ -126,6 +124,12 @@ Result<void> RunOptions::check() const {
   }
   if (election.renew_deadline <= election.retry_period * 6 / 5) {
     return failure("--leader-elect-renew-deadline: must be more than 1.2 times --leader-elect-retry-period");
+  }
+  if (controllers.contains(Controller::Nodes) && !watch_namespaces.empty()) {
+    return failure("--watch-namespaces: the nodes controller must see every pod");
+  }
+  if (!nodes.settings.scale_up.balance.labels.empty() && !nodes.settings.scale_up.balance.ignored_labels.empty()) {
+    return failure("--balancing-label: cannot be combined with --balancing-ignore-label");
   }
   return {};
 }

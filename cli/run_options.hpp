@@ -7,7 +7,7 @@
 
 #include "actors/election/settings.hpp"
 #include "actors/hpa/options.hpp"
-#include "cli/flags.hpp"
+#include "cli/node_flags.hpp"
 #include "model/decision.hpp"
 #include "runtime/kube/client_actor.hpp"
 #include "runtime/log.hpp"
@@ -32,6 +32,9 @@ struct RunOptions {
   log::Format log_format = log::Format::Text;
 
   hpa::Options hpa;
+  NodeOptions nodes;
+
+  std::vector<std::string> warnings;  // About flags that have no effect.
 
   // The flags that fill this object, which must outlive them.
   [[nodiscard]] std::vector<FlagGroup> flags();

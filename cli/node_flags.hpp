@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "actors/nodes/options.hpp"
+#include "cli/flags.hpp"
+
+namespace bellows::cli {
+
+struct NodeOptions : nodes::Options {
+  std::optional<std::string> cloud_config;
+  bool cloud_config_authoritative = false;
+};
+
+// cluster-autoscaler's flags, under its names. One that is accepted and has no effect adds to `warnings`.
+[[nodiscard]] std::vector<FlagGroup> node_flags(NodeOptions& options, std::vector<std::string>& warnings);
+
+}  // namespace bellows::cli
