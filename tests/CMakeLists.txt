@@ -25,4 +25,8 @@ bellows_tests(informers bellows_tests_support)
 bellows_tests(actors bellows_tests_support bellows_cli)
 bellows_tests(cli)
 
+# For e2e/test_pod_fit.py.
+add_executable(fit_probe e2e/fit_probe.cpp)
+target_link_libraries(fit_probe PRIVATE bellows_policies)
+
 add_subdirectory(bench)

@@ -21,7 +21,9 @@ Sites real_sites(const ClusterIndex& cluster) {
                        .csi = host.csi.get(),
                        .host = &host,
                        .occupancy = &host.occupancy,
-                       .profile = static_cast<ProfileId>(sites.size())});
+                       .profile = static_cast<ProfileId>(sites.size()),
+                       .readable = host.node->usable(),
+                       .has_nominees = !host.nominees.empty()});
     }
   }
   return sites;
@@ -75,6 +77,16 @@ void find_shortages(const Resources& requests, const Site& site, const Lacks& la
   }
 }
 
+Rule check_pod(const Pod& pod, const Volumes::Needs& volumes) {
+  if (!pod.usable()) {
+    return Rule::Unknown;
+  }
+  if (pod.spec->gated) {
+    return Rule::Gated;
+  }
+  return volumes.refusal.empty() ? Rule::None : Rule::ClaimUnusable;
+}
+
 Rule check_node(const PodTraits& pod, const Site& site) {
   const Admission::Answer answer = pod.admission->at(site);
   if (answer.cordoned) {
@@ -83,12 +95,12 @@ Rule check_node(const PodTraits& pod, const Site& site) {
   if (answer.tainted) {
     return Rule::Taint;
   }
-  const bool pinned_elsewhere = !pod.pinned_node->empty() && *pod.pinned_node != site.node->name;
+  const bool pinned_elsewhere = pod.pinned && *pod.pinned_node != site.node->name;
   return !answer.selected || pinned_elsewhere ? Rule::NodeAffinity : Rule::None;
 }
 
 Rule check_room(const PodClass& kind, const Site& site) {
-  if (ports_clash(kind.traits.spec->host_ports, site.occupancy->ports)) {
+  if (kind.has_ports && ports_clash(kind.traits.spec->host_ports, site.occupancy->ports)) {
     return Rule::HostPort;
   }
   if (site.occupancy->requested.pods >= site.allocatable->pods) {
@@ -132,7 +144,8 @@ std::string_view fixed_words(Rule rule) {
       {Rule::HostPort, "node(s) didn't have free ports for the requested pod ports"},
       {Rule::TooManyPods, "Too many pods"},
       {Rule::ClaimInUse,
-       "node has pod using PersistentVolumeClaim with the same name and ReadWriteOncePod access mode"},
+       "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another "
+       "pod"},
       {Rule::AttachLimit, "node(s) exceed max volume count"},
       {Rule::VolumeAffinity, "node(s) didn't match PersistentVolume's node affinity"},
       {Rule::NoVolume, "node(s) didn't find available persistent volumes to bind"},
@@ -174,7 +187,6 @@ std::string describe(Rule rule, const PodClass& kind, const Site& site) {
 Board::Board(const ClusterIndex& cluster)
     : sites_(real_sites(cluster)),
       real_nodes_(static_cast<NodeId>(sites_.size())),
-      rooms_(sites_.size()),
       topology_(cluster, sites_),
       volumes_(cluster, sites_) {
   for (NodeId id = 0; id < real_nodes_; ++id) {
@@ -197,13 +209,16 @@ PodClass& Board::add_class(const Pod& pod) {
     shape = {effective_requests(spec), &admissions_.try_emplace(&spec.node_rules, spec.node_rules).first->second};
   }
   PodClass& kind = classes_.emplace_back();
-  kind.traits = {pod.spec, pod.labels, pod.pinned_node, pod.ns, pod.terminating, shape.admission};
+  kind.traits = {pod.spec,        pod.labels,     pod.pinned_node, pod.ns, !pod.pinned_node->empty(),
+                 pod.terminating, shape.admission};
   kind.claims = pod.claims;
   kind.defect = pod.defect;
   kind.individual = is_individual(pod) ? identity(pod) : "";
   kind.id = static_cast<ClassId>(classes_.size() - 1);
   kind.requests = &shape.requests;
   kind.volumes = volumes_.needs_of(pod);
+  kind.everywhere = check_pod(pod, kind.volumes);
+  kind.has_ports = !spec.host_ports.empty();
   kind.doubtful = spec.claims_devices || !spec.inline_disk.empty() || !kind.volumes.doubt.empty();
   kind.uses_volumes = !pod.claims.empty() || !spec.inline_disk.empty();
   kind.nominated = is_nominated(pod);
@@ -224,9 +239,9 @@ PodClass& Board::class_of(const Pod& pod) {
 void Board::measure(NodeId id) {
   const Site& site = sites_[id];
   const Resources& taken = site.occupancy->requested;
-  rooms_[id] = {std::max<std::int64_t>(site.allocatable->cpu - taken.cpu, 0),
-                std::max<std::int64_t>(site.allocatable->memory - taken.memory, 0),
-                site.removed || site.closed ? 0 : site.allocatable->pods - taken.pods};
+  rooms_.set(id, {std::max<std::int64_t>(site.allocatable->cpu - taken.cpu, 0),
+                  std::max<std::int64_t>(site.allocatable->memory - taken.memory, 0),
+                  site.removed || site.closed ? 0 : site.allocatable->pods - taken.pods});
 }
 
 NodeId Board::push_node(const NodePtr& like, std::string_view sibling) {
@@ -247,8 +262,8 @@ NodeId Board::push_node(const NodePtr& like, std::string_view sibling) {
                     .csi = lender ? sites_[*lender].csi : nullptr,
                     .occupancy = &vacant,
                     .profile = mould.profile,
-                    .serial = ++serial_});
-  rooms_.emplace_back();
+                    .serial = ++serial_,
+                    .readable = like->usable()});
   measure(id);
   topology_.learn_node(id);
   topology_.count_node(id, 1);
@@ -260,7 +275,6 @@ void Board::pop_node() {
   topology_.count_node(id, -1);
   volumes_.forget_node(id);
   sites_.pop_back();
-  rooms_.pop_back();
 }
 
 void Board::set_removed(NodeId id, bool removed) {
@@ -308,14 +322,11 @@ Rule Board::check_alone(PodClass& kind, NodeId id) {
   if (site.removed) {
     return Rule::NodeRemoved;
   }
-  if (!kind.defect->empty() || !site.node->usable()) {
+  if (kind.everywhere != Rule::None) {
+    return kind.everywhere;
+  }
+  if (!site.readable) {
     return Rule::Unknown;
-  }
-  if (kind.traits.spec->gated) {
-    return Rule::Gated;
-  }
-  if (!kind.volumes.refusal.empty()) {
-    return Rule::ClaimUnusable;
   }
   if (const Rule rule = check_node(kind.traits, site); rule != Rule::None) {
     return rule;
@@ -336,7 +347,7 @@ Rule Board::check_alone(PodClass& kind, NodeId id) {
 template <class Judge>
 void Board::with_nominees(const PodClass& kind, NodeId id, const Judge& judge) {
   const Site& site = sites_[id];
-  if (site.host == nullptr || site.host->nominees.empty() || site.removed) {
+  if (!site.has_nominees || site.removed) {
     return;
   }
   std::vector<PodClass*> waiting;
@@ -357,6 +368,9 @@ void Board::with_nominees(const PodClass& kind, NodeId id, const Judge& judge) {
 
 // The nominees may or may not arrive, so the pod has to fit both with them and without.
 Rule Board::check(PodClass& kind, NodeId id) {
+  if (!sites_[id].has_nominees) {
+    return check_alone(kind, id);
+  }
   Rule crowded = Rule::None;
   with_nominees(kind, id, [&] { crowded = check_alone(kind, id); });
   if (refuses(crowded)) {

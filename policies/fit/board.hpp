@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "policies/fit/rooms.hpp"
 #include "policies/fit/topology.hpp"
 #include "policies/fit/volumes.hpp"
 
@@ -23,6 +24,8 @@ struct PodClass {
   const Resources* requests = nullptr;
   Volumes::Needs volumes;
   Topology::Member member{traits};
+  Rule everywhere = Rule::None;  // The verdict on every node, if there is one.
+  bool has_ports = false;
   bool doubtful = false;      // Something about it cannot be judged.
   bool uses_volumes = false;  // It has claims or an inline disk.
   bool nominated = false;
@@ -32,23 +35,12 @@ struct PodClass {
 // The nodes of a Simulation with their pods, and the rules that judge them. It keeps no history.
 class Board {
  public:
-  // What a node has left. It is kept apart from its Site, so that a search passes over full nodes quickly.
-  struct Room {
-    std::int64_t cpu = 0;
-    std::int64_t memory = 0;
-    std::int64_t pods = 0;  // Zero on a node that is closed or removed.
-
-    [[nodiscard]] bool holds(const Resources& requests) const {
-      return pods > 0 && cpu >= requests.cpu && memory >= requests.memory;
-    }
-  };
-
   explicit Board(const ClusterIndex& cluster);
   Board(const Board&) = delete;
   Board& operator=(const Board&) = delete;
 
   [[nodiscard]] const Sites& sites() const { return sites_; }
-  [[nodiscard]] const std::vector<Room>& rooms() const { return rooms_; }
+  [[nodiscard]] Rooms& rooms() { return rooms_; }
   [[nodiscard]] std::optional<NodeId> id_of(std::string_view name) const;
   [[nodiscard]] Volumes& volumes() { return volumes_; }
 
@@ -96,7 +88,7 @@ class Board {
 
   Sites sites_;
   NodeId real_nodes_;
-  std::vector<Room> rooms_;
+  Rooms rooms_;
   std::uint64_t serial_ = 0;
   Topology topology_;
   Volumes volumes_;

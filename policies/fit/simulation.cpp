@@ -81,14 +81,11 @@ struct Simulation::State {
 
   template <class Allowed>
   std::optional<NodeId> scan(PodClass& kind, NodeId begin, NodeId end, const Allowed& allowed) {
-    const Board::Room* rooms = board.rooms().data();
-    const Resources needs{.cpu = kind.requests->cpu, .memory = kind.requests->memory};
-    for (NodeId id = begin; id < end; ++id) {
-      if (rooms[id].holds(needs) && allowed(id) && board.check(kind, id) == Rule::None) {
-        return id;
-      }
+    if (kind.everywhere != Rule::None) {
+      return std::nullopt;
     }
-    return std::nullopt;
+    return board.rooms().first(*kind.requests, begin, end,
+                               [&](NodeId id) { return allowed(id) && board.check(kind, id) == Rule::None; });
   }
 
   // Where to start among the nodes from `lowest` up.

@@ -22,6 +22,8 @@ struct Site {
   std::unique_ptr<Occupancy> changed;
   ProfileId profile = 0;
   std::uint64_t serial = 0;  // Tells apart the imagined nodes that have had one NodeId.
+  bool readable = true;
+  bool has_nominees = false;
   bool removed = false;
   bool closed = false;
 };
@@ -66,6 +68,7 @@ struct PodTraits {
   Shared<Labels> labels;
   Shared<std::string> pinned_node;
   std::string ns;
+  bool pinned = false;
   bool terminating = false;
   Admission* admission = nullptr;
 };

@@ -45,14 +45,17 @@ class ControlPlane:
         """The built-in HPA controller, in a kube-controller-manager of its own so that it can be stopped again."""
         return self._start_controllers(["horizontal-pod-autoscaler-controller"], *flags)
 
-    def start_scheduler(self, settings: Json | None = None) -> Process:
-        """`settings` are more fields of its KubeSchedulerConfiguration."""
+    def start_scheduler(self, settings: Json | None = None, metrics_port: int = 0) -> Process:
+        """`settings` are more fields of its KubeSchedulerConfiguration. It serves /metrics only if given a port."""
         config = self.workspace.write("scheduler.json", json.dumps({
             "apiVersion": "kubescheduler.config.k8s.io/v1", "kind": "KubeSchedulerConfiguration",
             "leaderElection": {"leaderElect": False},
             "clientConnection": {"kubeconfig": str(self.admin_kubeconfig), "qps": 500, "burst": 1000},
             **(settings or {})}))
-        return self.workspace.start([binary("kube-scheduler"), f"--config={config}", "--secure-port=0"])
+        return self.workspace.start([
+            binary("kube-scheduler"), f"--config={config}", f"--bind-address={LOOPBACK}",
+            f"--secure-port={metrics_port}", f"--tls-cert-file={self.certificate}",
+            f"--tls-private-key-file={self.key}", "--authorization-always-allow-paths=/metrics"])
 
     def kubeconfig(self, token: str, port: int | None = None) -> Path:
         server = f"https://{LOOPBACK}:{port or self._port}"

@@ -81,6 +81,47 @@ inline NodePtr node(const NodeText& text) {
                            ",'conditions':[{'type':'Ready','status':'True'}]}}");
 }
 
+// Storage of 1Gi in the class "fast", whose driver is "disk". The texts are members that override that.
+inline ObjectPtr storage_class(const std::string& more = "") {
+  return decoded(Kind::StorageClass,
+                 "{" + before_more(more) +
+                     "'metadata':{'name':'fast'},'provisioner':'disk','volumeBindingMode':'WaitForFirstConsumer'}");
+}
+
+inline ObjectPtr claim(const std::string& name, const std::string& spec = "", const std::string& annotations = "") {
+  return decoded(Kind::PersistentVolumeClaim,
+                 "{'metadata':{'namespace':'default','name':'" + name + "','annotations':{" + annotations +
+                     "}},'spec':{" + before_more(spec) +
+                     "'storageClassName':'fast','resources':{'requests':{'storage':'1Gi'}}}}");
+}
+
+// To the volume of the same name.
+inline ObjectPtr bound_claim(const std::string& name, const std::string& spec = "") {
+  return claim(name, before_more(spec) + "'volumeName':'" + name + "'", "'pv.kubernetes.io/bind-completed':'yes'");
+}
+
+inline ObjectPtr volume(const std::string& name, const std::string& spec = "", const std::string& labels = "") {
+  return decoded(Kind::PersistentVolume,
+                 "{'metadata':{'name':'" + name + "','labels':{" + labels + "}},'spec':{" + before_more(spec) +
+                     "'storageClassName':'fast','capacity':{'storage':'1Gi'},'csi':{'driver':'disk','volumeHandle':'" +
+                     name + "'}},'status':{'phase':'Available'}}");
+}
+
+inline ObjectPtr csi_node(const std::string& name, int limit) {
+  return decoded(Kind::CSINode,
+                 "{'metadata':{'name':'" + name +
+                     "'},'spec':{'drivers':[{'name':'disk','allocatable':{'count':" + std::to_string(limit) + "}}]}}");
+}
+
+// The member of a pod's spec that mounts these claims.
+inline std::string mounts(const std::vector<std::string>& claims) {
+  std::string volumes;
+  for (const std::string& name : claims) {
+    volumes = before_more(volumes).append("{'persistentVolumeClaim':{'claimName':'").append(name).append("'}}");
+  }
+  return "'volumes':[" + volumes + "]";
+}
+
 // A copy with some fields set: edited(web, [](Pod& copy) { copy.created = now; })
 template <class T, class Edit>
 std::shared_ptr<const T> edited(const std::shared_ptr<const T>& object, const Edit& edit) {

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "policies/fit/simulation.hpp"
+
+namespace bellows::fit {
+
+// What each node has left, laid out so that a search passes over full nodes a block at a time.
+class Rooms {
+ public:
+  struct Room {
+    std::int64_t cpu = 0;
+    std::int64_t memory = 0;
+    std::int64_t pods = 0;  // Zero on a node that is closed or removed.
+  };
+
+  void set(NodeId id, const Room& room) {
+    if (id >= rooms_.size()) {
+      ceilings_.resize(id / block + 1);
+      rooms_.resize(ceilings_.size() * block);
+    }
+    rooms_[id] = room;
+    raise(ceilings_[id / block], room);
+  }
+
+  // The first node in [begin, end) that has the cpu, the memory and a slot, and that `accepts` takes.
+  template <class Accepts>
+  [[nodiscard]] std::optional<NodeId> first(const Resources& requests, NodeId begin, NodeId end,
+                                            const Accepts& accepts) {
+    const auto holds = [cpu = requests.cpu, memory = requests.memory](const Room& room) {
+      return room.pods > 0 && room.cpu >= cpu && room.memory >= memory;
+    };
+    for (NodeId base = begin - begin % block; base < end; base += block) {
+      if (!holds(ceilings_[base / block])) {
+        continue;
+      }
+      for (NodeId id = std::max(base, begin); id < std::min(base + block, end); ++id) {
+        if (holds(rooms_[id]) && accepts(id)) {
+          return id;
+        }
+      }
+      if (base >= begin && base + block <= end) {
+        lower(base);
+      }
+    }
+    return std::nullopt;
+  }
+
+ private:
+  static constexpr NodeId block = 16;
+
+  static void raise(Room& ceiling, const Room& room) {
+    if (room.pods > 0) {
+      ceiling = {std::max(ceiling.cpu, room.cpu), std::max(ceiling.memory, room.memory), 1};
+    }
+  }
+
+  void lower(NodeId base) {
+    Room ceiling;
+    for (NodeId id = base; id < base + block; ++id) {
+      raise(ceiling, rooms_[id]);
+    }
+    ceilings_[base / block] = ceiling;
+  }
+
+  std::vector<Room> rooms_;
+  // No node of a block has more than its ceiling, which comes down only when a search of the block has failed.
+  std::vector<Room> ceilings_;
+};
+
+}  // namespace bellows::fit

@@ -1,0 +1,173 @@
+// The two searches that the node autoscaler asks of a Simulation. The arguments are the size, in thousands of nodes
+// with 30 pods each, and what the pods demand of one another.
+#include <benchmark/benchmark.h>
+#include <fmt/core.h>
+
+#include "policies/fit/simulation.hpp"
+#include "tests/policies/fit/builders.hpp"
+
+namespace bellows::fit {
+namespace {
+
+enum Demand : std::uint8_t { Nothing, AntiAffinity, ZoneSpread, HostnameSpread };
+
+constexpr int pods_per_node = 30;
+constexpr int replicas = 10;
+constexpr int groups = 50;
+
+std::string constraints(Demand demand, const std::string& app) {
+  const std::string selector = "'labelSelector':{'matchLabels':{'app':'" + app + "'}}";
+  if (demand == Nothing) {
+    return {};
+  }
+  if (demand == AntiAffinity) {
+    return "'affinity':{'podAntiAffinity':{'requiredDuringSchedulingIgnoredDuringExecution':[{" + selector +
+           ",'topologyKey':'kubernetes.io/hostname'}]}}";
+  }
+  return fmt::format("'topologySpreadConstraints':[{{{},'maxSkew':{},'topologyKey':'{}'}}]", selector,
+                     demand == ZoneSpread ? 2 : 1, demand == ZoneSpread ? "zone" : "kubernetes.io/hostname");
+}
+
+PodPtr app_pod(Demand demand, const std::string& app, int millicores, int mebibytes) {
+  return test::pod({.cpu = fmt::format("{}m", millicores),
+                    .memory = fmt::format("{}Mi", mebibytes),
+                    .labels = "'app':'" + app + "','pod-template-hash':'" + app + "-7d4b9c','team':'shop'",
+                    .spec = constraints(demand, app)});
+}
+
+PodPtr replica(const PodPtr& pod, int serial, const std::string& node) {
+  return test::edited(pod, [&](Pod& copy) {
+    copy.name = fmt::format("pod-{}", serial);
+    copy.node_name = node;
+  });
+}
+
+NodePtr machine(const std::string& name, int cores, int zone) {
+  return test::node({.name = name,
+                     .cpu = std::to_string(cores),
+                     .memory = fmt::format("{}Gi", cores * 4),
+                     .labels = fmt::format("'zone':'z{}'", zone % 3)});
+}
+
+// Each app has ten replicas on neighbouring nodes of 16 cores.
+Cluster running_cluster(int nodes, Demand demand, int millicores) {
+  std::vector<ObjectPtr> objects;
+  const auto name = [](int index) { return fmt::format("node-{:05}", index); };
+  for (int index = 0; index < nodes; ++index) {
+    objects.push_back(machine(name(index), 16, index));
+  }
+  for (int app = 0; app < nodes * pods_per_node / replicas; ++app) {
+    const PodPtr pod = app_pod(demand, fmt::format("running-{}", app), millicores, 500 + app / 30);
+    for (int serial = app * replicas; serial < (app + 1) * replicas; ++serial) {
+      objects.push_back(replica(pod, serial, name(serial % nodes)));
+    }
+  }
+  return test::cluster_of(objects);
+}
+
+NodeId pack(Simulation& simulation, const std::vector<PodPtr>& pods, const NodePtr& like,
+            const std::vector<PodPtr>& overhead) {
+  const NodeId first = simulation.size();
+  bool spare = false;  // The newest node is still empty.
+  for (const PodPtr& pod : pods) {
+    std::optional<NodeId> found = simulation.find(*pod, first);
+    if (!found && !spare) {
+      simulation.add_node(like, overhead);
+      spare = true;
+      found = simulation.find(*pod, first);
+    }
+    if (found) {
+      simulation.place(pod, *found);
+      spare = spare && *found + 1 != simulation.size();
+    }
+  }
+  return simulation.size() - first;
+}
+
+void scale_up(benchmark::State& state) {
+  const int size = static_cast<int>(state.range(0));
+  const auto demand = static_cast<Demand>(state.range(1));
+  const Cluster cluster = running_cluster(1000 * size, demand, 530);
+  std::vector<PodPtr> pending;
+  for (int shape = 0; shape < 500 * size; ++shape) {
+    const PodPtr pod = app_pod(demand, fmt::format("pending-{}", shape), 1200 - shape * 2 / size, 256 + shape / size);
+    for (int serial = 0; serial < replicas; ++serial) {
+      pending.push_back(replica(pod, shape * replicas + serial, ""));
+    }
+  }
+  std::vector<NodePtr> templates;
+  templates.reserve(groups);
+  for (int group = 0; group < groups; ++group) {
+    templates.push_back(machine(fmt::format("group-{}", group), 8 << (group % 4), group));
+  }
+  const std::vector<PodPtr> overhead{app_pod(Nothing, "proxy", 100, 64), app_pod(Nothing, "logs", 100, 128)};
+  for ([[maybe_unused]] const auto iteration : state) {
+    Simulation simulation(cluster);
+    std::vector<PodPtr> left;
+    std::ranges::copy_if(pending, std::back_inserter(left), [&](const PodPtr& pod) { return !simulation.find(*pod); });
+    double added = 0;
+    for (const NodePtr& like : templates) {
+      const Simulation::Mark mark = simulation.mark();
+      added += pack(simulation, left, like, overhead);
+      simulation.rollback(mark);
+    }
+    state.counters["pending"] = static_cast<double>(left.size());
+    state.counters["nodes_a_group"] = added / groups;
+  }
+}
+
+void scale_down(benchmark::State& state) {
+  const Cluster cluster =
+      running_cluster(1000 * static_cast<int>(state.range(0)), static_cast<Demand>(state.range(1)), 350);
+  for ([[maybe_unused]] const auto iteration : state) {
+    Simulation simulation(cluster);
+    const auto moves = [&simulation](const PodPtr& pod) {
+      const std::optional<NodeId> found = simulation.find(*pod);
+      if (found) {
+        simulation.place(pod, *found);
+      }
+      return found.has_value();
+    };
+    double removed = 0;
+    for (NodeId id = 0; id < simulation.size(); ++id) {
+      const Simulation::Mark mark = simulation.mark();
+      const std::vector<PodPtr> pods(simulation.pods(id).begin(), simulation.pods(id).end());
+      simulation.remove_node(id);
+      if (std::ranges::all_of(pods, moves)) {
+        ++removed;
+      } else {
+        simulation.rollback(mark);
+      }
+    }
+    state.counters["removed"] = removed;
+  }
+}
+
+void start(benchmark::State& state) {
+  const Cluster cluster = running_cluster(1000, Nothing, 350);
+  for ([[maybe_unused]] const auto iteration : state) {
+    benchmark::DoNotOptimize(Simulation(cluster).size());
+  }
+}
+
+void check(benchmark::State& state) {
+  const Cluster cluster = running_cluster(1000, Nothing, 350);
+  const Simulation simulation(cluster);
+  const PodPtr pod = app_pod(Nothing, "pending", 100, 100);
+  NodeId id = 0;
+  for ([[maybe_unused]] const auto iteration : state) {
+    benchmark::DoNotOptimize(simulation.check(*pod, id++ % 1000));
+  }
+}
+
+void sizes(benchmark::internal::Benchmark* benchmark) {
+  benchmark->ArgsProduct({{1, 5}, {Nothing, AntiAffinity, ZoneSpread, HostnameSpread}})->Unit(benchmark::kMillisecond);
+}
+
+BENCHMARK(scale_up)->Apply(sizes);
+BENCHMARK(scale_down)->Apply(sizes);
+BENCHMARK(start)->Unit(benchmark::kMicrosecond);
+BENCHMARK(check);
+
+}  // namespace
+}  // namespace bellows::fit

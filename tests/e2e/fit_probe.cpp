@@ -1,0 +1,54 @@
+// Reads one JSON list of Kubernetes objects a line. For each, prints the simulation's verdicts on its unbound pods, as
+// {"namespace/pod": {"node": reason}}, with an empty reason where the pod fits.
+#include <algorithm>
+#include <iostream>
+
+#include <boost/json/object.hpp>
+#include <boost/json/serialize.hpp>
+#include <boost/json/value.hpp>
+
+#include "api/decoder.hpp"
+#include "policies/fit/simulation.hpp"
+
+namespace bellows::fit {
+namespace {
+
+Cluster cluster_of(Json objects) {
+  Decoder decoder;
+  Cluster cluster;
+  for (const Json object : objects.items()) {
+    for (const Kind kind : Cluster::kinds()) {
+      if (resource_of(kind).kind == object["kind"].text()) {
+        cluster.apply({.kind = kind, .items = {{nullptr, decoder.decode(kind, object)}}});
+      }
+    }
+  }
+  return cluster;
+}
+
+std::string verdicts(Json objects) {
+  const Cluster cluster = cluster_of(objects);
+  const Simulation simulation(cluster);
+  boost::json::object pods;
+  for (const PodPtr& pod : cluster.unbound()) {
+    boost::json::object& nodes = pods[pod->key().text()].emplace_object();
+    for (NodeId id = 0; id < simulation.size(); ++id) {
+      nodes[simulation.node(id).name] = simulation.explain(*pod, id);
+    }
+  }
+  return boost::json::serialize(pods);
+}
+
+}  // namespace
+}  // namespace bellows::fit
+
+int main() {
+  for (std::string line; std::getline(std::cin, line);) {
+    const bellows::Result<std::string> answer = bellows::decode_json(line, bellows::fit::verdicts);
+    if (!answer) {
+      std::cerr << answer.error() << '\n';
+      return 2;
+    }
+    std::cout << *answer << '\n';
+  }
+}
