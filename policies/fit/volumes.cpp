@@ -79,12 +79,12 @@ void Volumes::find_candidates(Claim& claim) const {
 void Volumes::resolve(Claim& claim) const {
   const PersistentVolumeClaim& object = *claim.object;
   claim.storage_class = cluster_.objects.find<StorageClass>(Kind::StorageClass, {"", object.wants.storage_class}).get();
-  if (object.bound()) {
-    claim.bound = cluster_.objects.find<PersistentVolume>(Kind::PersistentVolume, {"", object.volume_name}).get();
-  }
-  if (claim.bound != nullptr && !claim.bound->driver.empty()) {
-    claim.attaches = {claim.bound->driver, claim.bound->handle};
-  } else if (claim.bound == nullptr && claim.storage_class != nullptr) {
+  const auto named = cluster_.objects.find<PersistentVolume>(Kind::PersistentVolume, {"", object.volume_name});
+  claim.bound = object.bound() ? named.get() : nullptr;
+  // A volume takes a slot as soon as a claim names it, even if the binding is not complete.
+  if (named && !named->driver.empty()) {
+    claim.attaches = {named->driver, named->handle};
+  } else if (!named && claim.storage_class != nullptr) {
     claim.attaches = {claim.storage_class->provisioner, "claim " + object.key().text()};
   }
 

@@ -2,6 +2,7 @@
 // with 30 pods each, and what the pods demand of one another.
 #include <benchmark/benchmark.h>
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include "policies/fit/simulation.hpp"
 #include "tests/policies/fit/builders.hpp"
@@ -160,6 +161,36 @@ void check(benchmark::State& state) {
   }
 }
 
+// One more replica of a Deployment, from parsed JSON.
+void decode(benchmark::State& state) {
+  const std::string text = R"({"metadata":{"name":"checkout-7d4b9c6f58-x2x9z","namespace":"shop",
+    "uid":"0b5c8f0e-6a51-4c0e-9d0a-3f1f6a7c2e11","resourceVersion":"123456789",
+    "creationTimestamp":"2026-01-01T00:00:00Z","labels":{"app":"checkout","pod-template-hash":"7d4b9c6f58"},
+    "ownerReferences":[{"apiVersion":"apps/v1","kind":"ReplicaSet","name":"checkout-7d4b9c6f58",
+      "uid":"1b5c8f0e-6a51-4c0e-9d0a-3f1f6a7c2e11","controller":true}]},
+    "spec":{"nodeName":"ip-10-0-12-34.eu-west-1.compute.internal","schedulerName":"default-scheduler","priority":0,
+      "terminationGracePeriodSeconds":30,"volumes":[{"name":"kube-api-access-x2x9z","projected":{}}],
+      "containers":[{"name":"app","ports":[{"containerPort":8080,"protocol":"TCP"}],
+        "resources":{"requests":{"cpu":"250m","memory":"256Mi"}}}],
+      "tolerations":[{"key":"node.kubernetes.io/not-ready","operator":"Exists","effect":"NoExecute"},
+        {"key":"node.kubernetes.io/unreachable","operator":"Exists","effect":"NoExecute"}]},
+    "status":{"phase":"Running","startTime":"2026-01-01T00:00:00Z","conditions":[
+      {"type":"Ready","status":"True","lastTransitionTime":"2026-01-01T00:00:09Z"},
+      {"type":"PodScheduled","status":"True","lastTransitionTime":"2026-01-01T00:00:00Z"}],
+      "containerStatuses":[{"name":"app","allocatedResources":{"cpu":"250m","memory":"256Mi"},
+        "resources":{"requests":{"cpu":"250m","memory":"256Mi"}}}]}})";
+  JsonParser parser;
+  const Json json = parser.parse(text).value();
+  Decoder decoder;
+  std::vector<ObjectPtr> pods;
+  pods.reserve(static_cast<std::size_t>(state.max_iterations));
+  const std::size_t before = mallinfo2().uordblks;
+  for ([[maybe_unused]] const auto iteration : state) {
+    pods.push_back(decoder.decode(Kind::Pod, json));
+  }
+  state.counters["bytes_a_pod"] = static_cast<double>(mallinfo2().uordblks - before) / static_cast<double>(pods.size());
+}
+
 void sizes(benchmark::internal::Benchmark* benchmark) {
   benchmark->ArgsProduct({{1, 5}, {Nothing, AntiAffinity, ZoneSpread, HostnameSpread}})->Unit(benchmark::kMillisecond);
 }
@@ -168,6 +199,7 @@ BENCHMARK(scale_up)->Apply(sizes);
 BENCHMARK(scale_down)->Apply(sizes);
 BENCHMARK(start)->Unit(benchmark::kMicrosecond);
 BENCHMARK(check);
+BENCHMARK(decode)->Iterations(30000);
 
 }  // namespace
 }  // namespace bellows::fit

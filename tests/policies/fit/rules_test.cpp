@@ -276,6 +276,10 @@ TEST(PodFit, ClaimsMustBeBoundOrBindableOnTheNode) {
           {"too little capacity", {claim("x"), storage_class(), reports, capacity("1023Mi")}, x, StorageCapacity},
           {"at the limit", {claim("x"), claim("y"), storage_class(), csi_node("a", 2)}, xy},
           {"over the limit", {claim("x"), claim("y"), storage_class(), csi_node("a", 1)}, xy, AttachLimit},
+          {"a half bound volume has its slot",
+           {claim("x", "'volumeName':'x'"), volume("x"), user, bound_claim("y"), volume("y"), csi_node("a", 1)},
+           {.spec = mounts({"y"})},
+           AttachLimit},
           {"in use is free", {bound_claim("x"), volume("x"), user, attached, csi_node("a", 1)}, x},
           {"an idle attachment is not", {bound_claim("x"), volume("x"), attached, csi_node("a", 1)}, x, AttachLimit}});
 }
