@@ -78,4 +78,8 @@ void Conditions::set(std::string_view type, bool holds, std::string_view reason,
   condition->message = std::move(message);
 }
 
+void Conditions::erase(std::string_view type) {
+  std::erase_if(conditions_, [type](const Condition& each) { return each.type == type; });
+}
+
 }  // namespace bellows

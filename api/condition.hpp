@@ -41,6 +41,8 @@ class Conditions {
   // Adds or replaces the condition. Its transition time moves only when its status does.
   void set(std::string_view type, bool holds, std::string_view reason, std::string message, WallTime now);
 
+  void erase(std::string_view type);
+
   [[nodiscard]] auto begin() const { return conditions_.begin(); }
   [[nodiscard]] auto end() const { return conditions_.end(); }
 

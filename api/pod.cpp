@@ -15,7 +15,7 @@ Labels decode_annotations(Json json) {
   for (const auto& [key, value] : json.fields()) {
     if (key == unschedulable_annotation || key == "kubernetes.io/config.mirror" ||
         key == "kubernetes.io/config.source" || key.starts_with("cluster-autoscaler.kubernetes.io/") ||
-        key.starts_with("autoscaling.x-k8s.io/")) {
+        key.starts_with("autoscaling.x-k8s.io/") || key.starts_with("scheduling.koordinator.sh/load-")) {
       kept[key] = value.text();
     }
   }
@@ -56,12 +56,14 @@ PodScheduling::Reason decode_scheduling_reason(std::string_view text) {
 
 void add_container(Json json, Container::Role role, Origin origin, bool host_network, PodSpec& spec) {
   const Json resources = json["resources"];
-  Container& container = spec.containers.emplace_back(
-      Container{.name = json["name"].string(), .role = role, .requests = decode_resource_list(resources["requests"])});
+  Container& container = spec.containers.emplace_back(Container{.name = json["name"].string(),
+                                                                .role = role,
+                                                                .requests = decode_resource_list(resources["requests"]),
+                                                                .limits = decode_resource_list(resources["limits"])});
   if (origin != Origin::Pod) {
-    for (const auto& [name, limit] : resources["limits"].fields()) {
+    for (const auto& [name, limit] : container.limits) {
       if (container.requests.find(name) == nullptr) {
-        container.requests[name] = Quantity::decode(limit);
+        container.requests[name] = limit;
       }
     }
   }
@@ -141,6 +143,7 @@ void decode_volumes(Json volumes, Pod& pod, PodSpec& spec) {
 PodSpec decode_spec(Json json, Origin origin, Pod& pod) {
   using enum Container::Role;
   PodSpec spec{.pod_requests = decode_resource_list(json["resources"]["requests"]),
+               .pod_limits = decode_resource_list(json["resources"]["limits"]),
                .overhead = decode_resource_list(json["overhead"]),
                .priority = json["priority"].int32().value_or(0),
                .priority_class = json["priorityClassName"].string(),
@@ -240,6 +243,9 @@ void decode_pod(Json json, Pod& pod, PodParts& parts) {
   pod.phase = decode_phase(status["phase"].text());
   pod.annotations = parts.labels.share(decode_annotations(metadata["annotations"]));
   pod.controller = parts.controllers.share(decode_controller(metadata["ownerReferences"]));
+  for (const Json owner : metadata["ownerReferences"].items()) {
+    pod.has_daemon_set_owner = pod.has_daemon_set_owner || owner["kind"].text() == "DaemonSet";
+  }
   pod.deleted = metadata["deletionTimestamp"].time();
   pod.started = status["startTime"].time();
   if (const std::string_view nominated = status["nominatedNodeName"].text(); !nominated.empty()) {
@@ -251,6 +257,8 @@ void decode_pod(Json json, Pod& pod, PodParts& parts) {
     const auto since = [condition] { return condition["lastTransitionTime"].time().value_or(WallTime{}); };
     if (type == "Ready") {
       pod.ready = {decode_condition_status(condition["status"]), since()};
+    } else if (type == "Initialized" && condition["status"].text() == "True") {
+      pod.initialized = since();
     } else if (type == "PodScheduled") {
       pod.scheduled = {decode_condition_status(condition["status"]),
                        decode_scheduling_reason(condition["reason"].text()), since()};

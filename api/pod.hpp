@@ -19,6 +19,7 @@ struct Container {
   std::string name;
   Role role = Role::App;
   ResourceList requests;
+  ResourceList limits;
   // What it holds on its node, when a resize in place makes that differ from `requests`.
   std::optional<ResourceList> resizing;
 
@@ -29,6 +30,7 @@ struct Container {
 struct PodSpec {
   std::vector<Container> containers;  // Init containers and sidecars in their order, then app containers.
   ResourceList pod_requests;          // spec.resources.requests
+  ResourceList pod_limits;
   ResourceList overhead;
 
   NodeRules node_rules;
@@ -87,7 +89,7 @@ inline constexpr std::string_view unschedulable_annotation = "eventing.knative.d
 
 struct Pod : Object {
   // Only those that Bellows reads: the one above, kubernetes.io/config.{mirror,source}, and any under
-  // cluster-autoscaler.kubernetes.io/ or autoscaling.x-k8s.io/.
+  // cluster-autoscaler.kubernetes.io/, autoscaling.x-k8s.io/ or scheduling.koordinator.sh/load-.
   Shared<Labels> annotations;
   Shared<PodController> controller;
   std::string node_name;
@@ -97,8 +99,10 @@ struct Pod : Object {
   std::vector<PodClaim> claims;
   Shared<std::string> nominated_node;
   PodPhase phase = PodPhase::Pending;
+  bool has_daemon_set_owner = false;  // Whether or not that is its controller.
   std::optional<WallTime> started;
   std::optional<WallTime> deleted;         // metadata.deletionTimestamp
+  std::optional<WallTime> initialized;     // When the Initialized condition turned true.
   std::optional<PodReadiness> ready;       // The Ready condition.
   std::optional<PodScheduling> scheduled;  // The PodScheduled condition.
 

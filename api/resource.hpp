@@ -39,6 +39,7 @@ enum class Kind : std::uint8_t {
   MachineSet,
   MachinePool,
   Machine,
+  NodeMetric,
 };
 
 // Where the API server keeps the objects of one kind.

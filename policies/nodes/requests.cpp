@@ -37,8 +37,8 @@ RequestUpdate update_of(const RequestPtr& request, std::string_view type, bool h
   if (!conditions.is_true(accepted)) {
     conditions.set(accepted, true, accepted, "Bellows has picked the request up.", now);
   }
-  // Flipping it first renews its time, from which clients and a later leader count the next try.
-  conditions.set(type, !holds, reason, message, now);
+  // This renews its time, from which clients and a later leader count the next try.
+  conditions.erase(type);
   conditions.set(type, holds, reason, message, now);
   const bool has_room =
       conditions.is_true(provisioned) && !conditions.is_true(failed) && !conditions.is_true(booking_expired);
