@@ -92,7 +92,8 @@ void edit_resident(ClusterIndex& index, const PodPtr& pod, Host& host, Edit edit
 }
 
 void edit_pod(ClusterIndex& index, const PodPtr& pod, Edit edit) {
-  if (pod->finished() || (pod->usable() && pod->spec->priority < index.expendable_cutoff)) {
+  const bool expendable = pod->usable() && pod->spec->priority < index.expendable_cutoff;
+  if (pod->finished() || (expendable && !pod->node_name.empty())) {
     return;
   }
   if (!pod->node_name.empty()) {
@@ -104,7 +105,7 @@ void edit_pod(ClusterIndex& index, const PodPtr& pod, Edit edit) {
   } else {
     index.unbound.erase(pod->key());
   }
-  if (!pod->nominated_node->empty()) {
+  if (!expendable && !pod->nominated_node->empty()) {
     edit_host(index, *pod->nominated_node, [&](Host& host) { edit_list(host.nominees, pod, edit); });
   }
 }

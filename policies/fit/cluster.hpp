@@ -13,8 +13,8 @@ namespace bellows::fit {
 
 struct ClusterIndex;
 
-// The nodes, pods and storage that decide where a pod fits, indexed as they change. It leaves out finished pods, and
-// expendable ones: those whose priority is below the cutoff.
+// The nodes, pods and storage that decide where a pod fits, indexed as they change. It leaves out finished pods.
+// Expendable ones, whose priority is below the cutoff, take no room on any node.
 class Cluster {
  public:
   explicit Cluster(std::int32_t expendable_cutoff = -10);
@@ -33,7 +33,7 @@ class Cluster {
   [[nodiscard]] NodePtr node(std::string_view name) const;
   // By namespace and name. Good until the next apply().
   [[nodiscard]] const std::vector<PodPtr>& pods_on(std::string_view node) const;
-  // The pods that have no node, by namespace and name.
+  // The pods that have no node, expendable ones too, by namespace and name.
   [[nodiscard]] std::vector<PodPtr> unbound() const;
 
  private:
