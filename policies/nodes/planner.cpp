@@ -62,7 +62,10 @@ Iteration Planner::iterate(const IterationInputs& inputs) {
       {survey, view.cluster(), view.objects(), inputs.under_way, std::move(bookings.by_node), view.live(), now},
       simulation);
   // Room that has just been bought or promised may be on a node that looks unneeded.
-  if (!iteration.scale_up.purchases.empty() || !iteration.request_answers.empty()) {
+  // And a pod that is being drained and has nowhere to go needs whatever room there is.
+  const bool homeless =
+      std::ranges::any_of(iteration.triage.needy, [](const PodPtr& pod) { return !pod->node_name.empty(); });
+  if (!iteration.scale_up.purchases.empty() || !iteration.request_answers.empty() || homeless) {
     iteration.scale_down.removals.clear();
   }
 

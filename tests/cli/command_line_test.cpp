@@ -69,6 +69,14 @@ TEST(CommandLine, BadUsageIsOneLineThatNamesTheFlagAndTheCause) {
       {"--dry-run=yes", "not one of true, false"},
       {"--namespace=../x\ny", "not a name"},
       {"--admin-address=8080", "8080"},
+      {"--expander=priority,priority", "priority"},
+      {"--expander=price", "price"},
+      {"--cloud-provider=aws", "only clusterapi"},
+      {"--nodes=1:10:workers", "not expected"},
+      {"--cores-total=10:5", "below the minimum"},
+      {"--gpu-total=a100", "two whole numbers"},
+      {"--drain-priority-config=1:5,1:9", "given twice"},
+      {"--node-group-auto-discovery=asg:tag=x", "clusterapi"},
       {"--leader-elect-lease-duration=15.5s", "whole seconds"},
       {"--leader-elect-lease-duration=10s", "longer than"},
       {"--leader-elect-retry-period=9s", "1.2 times"}};
@@ -80,6 +88,22 @@ TEST(CommandLine, BadUsageIsOneLineThatNamesTheFlagAndTheCause) {
     EXPECT_NE(parsed.errors.find(cause), std::string::npos);
     EXPECT_EQ(parsed.errors.find('\n'), parsed.errors.size() - 1);
   }
+}
+
+TEST(CommandLine, ClusterAutoscalersArgumentsWorkAndTheIdleOnesAreWarnedOf) {
+  const Parsed parsed =
+      parse({"--controllers=nodes", "--cloud-provider=clusterapi", "--expander=priority,least-waste", "--v=4",
+             "--logtostderr", "--gpu-total=a100:1:8", "--ignore-taint=a", "--startup-taint=b",
+             "--expendable-pods-priority-cutoff", "-5", "--drain-priority-config=-10:5,100:60"});
+  ASSERT_EQ(parsed.exit, Exit::Success) << parsed.errors;
+  const nodes::Settings& settings = parsed.options.nodes.settings;
+  EXPECT_EQ(settings.scale_up.expanders, (std::vector<std::string>{"priority", "least-waste"}));
+  EXPECT_EQ(settings.limits.gpus.at("a100").max, 8);
+  EXPECT_EQ(settings.templates.startup_taints, (std::vector<std::string>{"a", "b"}));
+  EXPECT_EQ(settings.expendable_priority_cutoff, -5);
+  EXPECT_EQ(settings.drain.grace_by_priority, (std::map<std::int32_t, std::int32_t>{{-10, 5}, {100, 60}}));
+  EXPECT_EQ(parsed.options.warnings.size(), 2);
+  EXPECT_EQ(parse({"--controllers=nodes", "--watch-namespaces=a"}).exit, Exit::BadUsage);
 }
 
 TEST(CommandLine, HelpListsEachFlagWithItsDefault) {

@@ -202,7 +202,7 @@ void FakeApi::reply(const Call& call, HttpResponse response) {
 }
 
 HttpResponse FakeApi::answer(const ApiRequest& request) {
-  if (request.method == Method::Get) {
+  if (request.method == Method::Get || request.method == Method::Post) {
     // Of the prefixes of one path, the longest sorts last.
     const auto handler = std::find_if(handlers_.rbegin(), handlers_.rend(),
                                       [&request](const auto& entry) { return request.path.starts_with(entry.first); });

@@ -55,8 +55,8 @@ class FakeApi final : public FakeStore {
 
   // `client` names this connection in the log and in a Match.
   [[nodiscard]] std::shared_ptr<Transport> connect(std::string client);
-  // Answers the GETs below a path, as an aggregated API does. The longest prefix wins. To be found by discovery, a
-  // group must also have a resource that is served.
+  // Answers the GETs and POSTs below a path, as an aggregated API does. The longest prefix wins. To be found by
+  // discovery, a group must also have a resource that is served.
   void handle(std::string path_prefix, Handler handler);
 
   // Applies to the next `times` requests that match. Of several faults, the one injected first applies.

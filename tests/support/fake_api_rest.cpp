@@ -86,10 +86,14 @@ std::optional<HttpResponse> conflict(const ApiRoute& route, const json::value& s
 
 // A continue token is the list's version, a space, and the last key given.
 HttpResponse list(const FakeStore& store, const ApiRoute& route, const ApiRequest& request) {
-  if (request.query.contains("labelSelector") ||
-      (request.query.contains("fieldSelector") && !request.parameter("fieldSelector").starts_with("metadata.name="))) {
-    return status_response(400, "BadRequest", "the fake API server selects only by metadata.name");
+  const std::string field = request.parameter("fieldSelector");
+  const bool by_node = field.starts_with("spec.nodeName=");
+  if (request.query.contains("labelSelector") || (!field.empty() && !by_node && !field.starts_with("metadata.name="))) {
+    return status_response(400, "BadRequest", "the fake API server selects only by metadata.name and spec.nodeName");
   }
+  const auto selected = [&](const std::string& key, const std::string& object) {
+    return by_node ? field == "spec.nodeName=" + text_at(json::parse(object), "/spec/nodeName") : request.selects(key);
+  };
   const std::string token = request.parameter("continue");
   const std::uint64_t version = token.empty() ? store.version() : std::stoull(token);
   if (store.compacted(version)) {
@@ -103,7 +107,7 @@ HttpResponse list(const FakeStore& store, const ApiRoute& route, const ApiReques
   std::size_t count = 0;
   json::object metadata{{"resourceVersion", std::to_string(version)}};
   for (const auto& [key, object] : store.objects_at(version)) {
-    if (key <= last_key || !route.covers(key) || !request.selects(key)) {
+    if (key <= last_key || !route.covers(key) || !selected(key, object)) {
       continue;
     }
     if (count++ == limit) {

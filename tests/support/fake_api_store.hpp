@@ -31,7 +31,8 @@ struct ApiRoute {
   [[nodiscard]] std::string key() const;
 };
 
-// The objects of the fake API server and their history. It starts out serving every Kind, Leases and Events.
+// The objects of the fake API server and their history. It starts out serving the kinds of the hpa and replicas
+// controllers, Leases and Events.
 //
 // Tests reach objects here directly: at once, unlogged and past all faults. Paths are as Resource::path() gives them,
 // objects are JSON text, and a mistake throws.

@@ -1,0 +1,182 @@
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+#include "tests/actors/nodes/farm.hpp"
+
+namespace bellows::test {
+namespace {
+
+using enum Match::Verb;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::UnorderedElementsAre;
+
+// g-0 is needed, and g-1 holds two small pods that fit on it.
+struct HalfEmptyFarm : Farm {
+  explicit HalfEmptyFarm(std::uint64_t seed = 1) : Farm(seed) {
+    add_group("g", 2);
+    add_pod("big", "3", "g-0");
+    add_pod("left", "100m", "g-1");
+    add_pod("right", "100m", "g-1");
+  }
+
+  [[nodiscard]] bool await_taint() {
+    return await([this] { return tainted("g-1"); });
+  }
+  [[nodiscard]] bool cordoned() const { return api.field(node_path("g-1"), "/spec/unschedulable") == "true"; }
+
+  // Why the removal was given up, once the node has been given back.
+  [[nodiscard]] std::string await_giving_back(Duration limit = 1min) {
+    if (!await([this] { return !tainted("g-1"); }, limit) || !api.get(node_path("g-1")) || marked("g-1")) {
+      return "it was not given back";
+    }
+    const std::vector<Decision> all = decisions("a", "g-1");
+    const auto failed = std::ranges::find(all, "ScaleDownFailed", &Decision::reason);
+    return failed == all.end() ? "nothing was said" : failed->message;
+  }
+};
+
+class Drain : public testing::Test, public HalfEmptyFarm {
+ protected:
+  void start_draining() {
+    start("a");
+    ASSERT_TRUE(await_taint());
+  }
+};
+
+TEST_F(Drain, TaintsThenEvictsThenMarksThenLowers) {
+  start_draining();
+  EXPECT_TRUE(cordoned());
+  simulation.advance(4900ms);
+  EXPECT_THAT(evicted, IsEmpty());
+  simulation.advance(5s);
+  EXPECT_THAT(evicted, UnorderedElementsAre("left", "right"));
+  EXPECT_THAT(deleted, ElementsAre("g-1"));
+  EXPECT_LT(writes("a", "/eviction").back().at, writes("a", "/machines/").at(0).at);
+  EXPECT_LT(writes("a", "/machines/").at(0).at, writes("a", "/scale").at(0).at);
+}
+
+TEST_F(Drain, APodThatTheWatchHasMissedIsSeenBeforeAnythingIsEvicted) {
+  start_draining();
+  api.mute_watches({.path_has = "/pods"});
+  add_pod("bare", "1m", "g-1", R"({"metadata":{"ownerReferences":null}})");
+  EXPECT_THAT(await_giving_back(), HasSubstr("bare"));
+  EXPECT_THAT(evicted, IsEmpty());
+  EXPECT_FALSE(cordoned());
+}
+
+TEST_F(Drain, ABudgetsRefusalIsRetriedEveryTenSecondsAndNeverBypassed) {
+  guarded = {"left"};
+  api.patch(node_path("g-1"), R"({"spec":{"unschedulable":true}})");
+  start_draining();
+  EXPECT_THAT(await_giving_back(3min), HasSubstr("shop/left cannot be evicted"));
+  EXPECT_THAT(writes("a", "/left/eviction").size(), testing::AllOf(testing::Ge(12), testing::Le(14)));
+  EXPECT_TRUE(api.get(shop(Kind::Pod, "left")));
+  EXPECT_TRUE(cordoned()) << "an operator's cordon is not ours to lift";
+}
+
+TEST_F(Drain, TheTimeAllowedCountsFromTheLastProgress) {
+  guarded = {"left", "right"};
+  start_draining();
+  simulation.advance(100s);
+  guarded = {"right"};
+  simulation.advance(100s);
+  guarded.clear();
+  simulation.advance(15s);
+  EXPECT_THAT(deleted, ElementsAre("g-1"));
+}
+
+TEST_F(Drain, PriorityBandsGoLowestFirstEachWithItsGrace) {
+  options.nodes.settings.drain.grace_by_priority = {{0, 5}, {100, 60}};
+  api.patch(shop(Kind::Pod, "left"), R"({"spec":{"priority":150,"terminationGracePeriodSeconds":90}})");
+  guarded = {"right"};
+  start_draining();
+  simulation.advance(30s);
+  EXPECT_THAT(evicted, IsEmpty());
+  guarded.clear();
+  simulation.advance(15s);
+  EXPECT_THAT(evicted, ElementsAre("right", "left"));
+  EXPECT_THAT(writes("a", "/right/").back().body, HasSubstr(R"("gracePeriodSeconds":5,)"));
+  EXPECT_THAT(writes("a", "/left/").back().body, HasSubstr(R"("gracePeriodSeconds":60,)"));
+}
+
+TEST_F(Drain, ADelayAnnotationHoldsTheDeletionUntilItsTimeout) {
+  api.patch(node_path("g-1"),
+            R"({"metadata":{"annotations":{"delay-deletion.cluster-autoscaler.kubernetes.io/logs":""}}})");
+  start_draining();
+  simulation.advance(2min);
+  EXPECT_THAT(deleted, IsEmpty());
+  simulation.advance(10s);
+  EXPECT_THAT(deleted, ElementsAre("g-1"));
+}
+
+TEST_F(Drain, ALostWatchGivesTheNodeBack) {
+  start_draining();
+  api.inject({.path_has = "poddisruptionbudgets"}, fault::CutOff{});
+  EXPECT_THAT(await_giving_back(), HasSubstr("a watch was lost"));
+  simulation.advance(10min);
+  EXPECT_THAT(evicted, IsEmpty());
+}
+
+TEST_F(Drain, ARefusedResizeTakesTheMarkBack) {
+  api.inject({.verb = Write, .path_has = "/scale"}, fault::Forbid{});
+  start_draining();
+  EXPECT_THAT(await_giving_back(), HasSubstr("forbidden"));
+}
+
+TEST_F(Drain, AGroupIsNotLoweredWhileThatWouldTakeAMachineThatSomebodyElseMarked) {
+  api.patch(shop(Kind::Machine, "g-0"), R"({"metadata":{"annotations":{"cluster.x-k8s.io/delete-machine":"yes"}}})");
+  start_draining();
+  EXPECT_THAT(await_giving_back(3min), HasSubstr("another that is marked"));
+  EXPECT_EQ(size("g"), 2);
+}
+
+TEST_F(Drain, ATaintThatClusterAutoscalerLeftIsCleared) {
+  options.nodes.settings.scale_down.enabled = false;
+  api.patch(node_path("g-1"), R"({"spec":{"unschedulable":true,"taints":[
+      {"key":"team","value":"a","effect":"NoSchedule"},{"key":"ToBeDeletedByClusterAutoscaler","value":"1","effect":"NoSchedule"}]}})");
+  start("a");
+  simulation.advance(1s);
+  EXPECT_FALSE(tainted("g-1") || cordoned());
+  EXPECT_EQ(api.field(node_path("g-1"), "/spec/taints/0/key"), R"("team")");
+}
+
+// The leader dies after any one of a drain's writes, or loses its answer, with Cluster API prompt or slow.
+TEST(DrainFailover, OnlyThatMachineGoesForOneDecrementAndNoTaintStays) {
+  const std::vector<std::string> steps{"/nodes/", "/eviction", "/machines/", "/scale"};
+  for (std::uint64_t seed = 0; seed < 48; ++seed) {
+    const Match step{.client = "a", .verb = Write, .path_has = steps[seed % 4], .where = [](const ApiRequest& request) {
+                       return request.path.find("/nodes/") == std::string::npos ||
+                              request.body.find("ToBeDeleted") != std::string::npos;
+                     }};
+    const bool dies = seed / 4 % 2 == 0;
+    const bool finishes = seed / 8 % 2 == 0;
+    SCOPED_TRACE(fmt::format("seed {}, at {}", seed, step.path_has));
+    HalfEmptyFarm farm(seed);
+    farm.machines_paused = seed / 16 == 1;
+    farm.api.inject(step, seed / 16 == 2 ? Fault(fault::Hang{}) : Fault(fault::LoseReply{}), 1);
+    farm.start("a");
+    ASSERT_TRUE(farm.await_leader("a"));
+    // A successor that removes nothing itself shows what it does with the removal that it finds.
+    farm.options.nodes.settings.scale_down.enabled = finishes;
+    farm.start("b");
+    ASSERT_TRUE(farm.await([&] { return farm.api.count(step) > 0; }));
+    if (dies) {
+      farm.kill("a");
+    }
+    farm.simulation.advance(1min);
+    farm.machines_paused = false;
+    farm.simulation.advance(7min);
+
+    const bool removed = !farm.api.get(Farm::node_path("g-1"));
+    EXPECT_TRUE(removed || (dies && !finishes));
+    EXPECT_EQ(farm.deleted, removed ? std::vector<std::string>{"g-1"} : std::vector<std::string>{});
+    EXPECT_EQ(farm.size("g"), removed ? 1 : 2);
+    EXPECT_FALSE(farm.tainted("g-0") || farm.tainted("g-1") || farm.marked("g-1") || farm.cordoned());
+    EXPECT_EQ(farm.log_lines_with("crashed"), 0);
+  }
+}
+
+}  // namespace
+}  // namespace bellows::test

@@ -1,0 +1,236 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+#include "policies/nodes/pace.hpp"
+#include "tests/actors/nodes/farm.hpp"
+
+namespace bellows::test {
+namespace {
+
+using enum Match::Verb;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+TEST(NodePace, AProductiveIterationIsFollowedAtOnceByTwoMoreAndAPodCutsTheRestShort) {
+  struct Case {
+    std::string_view iterations;  // '+' for a productive one. Each takes a second.
+    std::vector<Duration> pods;   // When one goes pending.
+    std::vector<Duration> starts;
+    bool frequent = true;
+  };
+  const std::vector<Case> cases{{"---", {}, {0s, 11s, 22s}},
+                                {"+---", {}, {0s, 1s, 2s, 13s}},
+                                {"+-+-+---", {}, {0s, 1s, 2s, 3s, 4s, 5s, 6s, 17s}},
+                                {"---", {4s}, {0s, 4200ms, 15200ms}},
+                                {"---", {200ms, 700ms}, {0s, 1s, 12s}},
+                                {"+---", {500ms}, {0s, 1s, 2s, 13s}},
+                                {"++-", {3s}, {0s, 11s, 22s}, false}};
+  for (const Case& row : cases) {
+    nodes::Pace pace({.frequent_loops = row.frequent}, Instant());
+    std::vector<Duration> starts;
+    auto pod = row.pods.begin();
+    Instant now;
+    for (const char kind : row.iterations) {
+      for (; pod != row.pods.end() && Instant(*pod) < std::max(now, pace.next()); ++pod) {
+        pace.pod_pending(Instant(*pod));
+      }
+      now = std::max(now, pace.next());
+      starts.push_back(now.time_since_epoch());
+      EXPECT_TRUE(pace.begin(now));
+      pace.end(now += 1s, kind == '+');
+    }
+    EXPECT_EQ(starts, row.starts) << row.iterations;
+  }
+}
+
+TEST(NodePace, WhenBothKindsWaitTheOneNotServedLastGoes) {
+  using enum nodes::Turn;
+  EXPECT_EQ(nodes::next_turn(Request, true, true), Pods);
+  EXPECT_EQ(nodes::next_turn(Pods, true, true), Request);
+  EXPECT_EQ(nodes::next_turn(Request, false, true), Request);
+  EXPECT_EQ(nodes::next_turn(Pods, true, false), Pods);
+}
+
+class NodeLoop : public testing::Test, public Farm {
+ protected:
+  void run() {
+    start("a");
+    simulation.advance(1s);
+  }
+
+  void add_request(const std::string& name, std::string_view kind, int count, const std::string& parameters = "{}") {
+    api.put(shop(Kind::PodTemplate, "job"),
+            R"({"template":{"spec":{"containers":[{"name":"job","resources":{"requests":{"cpu":"3"}}}]}}})");
+    api.put(request(name), fmt::format(R"({{"spec":{{"provisioningClassName":"{}.autoscaling.x-k8s.io","parameters":{},
+        "podSets":[{{"count":{},"podTemplateRef":{{"name":"job"}}}}]}}}})",
+                                       kind, parameters, count));
+  }
+
+  static std::string request(const std::string& name) { return shop(Kind::ProvisioningRequest, name); }
+  static constexpr std::string_view check = "check-capacity";
+  static constexpr std::string_view atomic = "best-effort-atomic-scale-up";
+  const std::string status = "/api/v1/namespaces/system/configmaps/cluster-autoscaler-status";
+};
+
+TEST_F(NodeLoop, ABurstIsOnePurchaseMadeSoonAfterItsLastPod) {
+  add_group("g", 0);
+  run();
+  for (int index = 0; index < 5; ++index) {
+    add_pod(fmt::format("web-{}", index), "3");
+    simulation.advance(150ms);
+  }
+  EXPECT_EQ(size("g"), 0);
+  simulation.advance(100ms);
+  EXPECT_EQ(size("g"), 5);
+  simulation.advance(5min);
+  EXPECT_EQ(writes("a", "/scale").size(), 1);
+  EXPECT_THAT(decisions("a", "web-0"), testing::Contains(testing::Field(&Decision::reason, "TriggeredScaleUp")));
+}
+
+TEST_F(NodeLoop, AnEndlessTrickleOfPodsIsServedWithinTwoSeconds) {
+  add_group("g", 0);
+  run();
+  for (int index = 0; index < 21; ++index) {
+    add_pod(fmt::format("web-{}", index), "10m");
+    simulation.advance(100ms);
+  }
+  EXPECT_EQ(size("g"), 1);
+}
+
+TEST_F(NodeLoop, NothingIsBoughtTwiceWhenTheWatchLagsOrAnAnswerIsLost) {
+  options.nodes.settings.scale_up.expanders = {"random"};
+  never_boot = {"g", "h"};
+  add_group("g", 0);
+  add_group("h", 0);
+  run();
+  api.mute_watches({.path_has = "machinedeployments"});
+  add_pod("first", "3");
+  simulation.advance(30s);
+  api.inject({.verb = Write, .path_has = "/scale"}, fault::LoseReply{}, 1);
+  add_pod("second", "3");
+  simulation.advance(60s);
+  EXPECT_EQ(size("g") + size("h"), 2);
+}
+
+TEST_F(NodeLoop, AGroupWhoseNodesNeverComeIsGivenUpForAnother) {
+  options.nodes.settings.group_defaults.provision_time = 1min;
+  options.nodes.settings.scale_up.expanders = {"priority"};
+  api.put("/api/v1/namespaces/system/configmaps/cluster-autoscaler-priority-expander",
+          R"({"data":{"priorities":"9: [spot]\n1: [.*]"}})");
+  never_boot = {"spot"};
+  add_group("spot", 0);
+  add_group("steady", 0);
+  add_pod("web", "3");
+  run();
+  EXPECT_EQ(std::pair(size("spot"), size("steady")), std::pair(1, 0));
+  simulation.advance(90s);
+  EXPECT_EQ(std::pair(size("spot"), size("steady")), std::pair(0, 1));
+  EXPECT_THAT(deleted, ElementsAre("spot-0"));
+  EXPECT_THAT(api.field(status, "/data/status"), HasSubstr("errorCode: timeout"));
+}
+
+TEST_F(NodeLoop, AStuckClusterNeitherSpinsNorRepeatsItself) {
+  add_group("g", 0);
+  add_pod("hopeless", "500");
+  run();
+  simulation.advance(4min);
+  EXPECT_EQ(writes("a", "/events").size(), 1);
+  EXPECT_EQ(writes("a", "configmaps").size(), 2) << "a patch that finds none, and its creation";
+  simulation.advance(70s);
+  EXPECT_EQ(writes("a", "configmaps").size(), 3);
+  EXPECT_THAT(api.field(status, "/data/status"),
+              HasSubstr(R"(nodeGroups:\n  - name: MachineDeployment/shop/g\n    health:\n      status: Healthy)"));
+}
+
+TEST_F(NodeLoop, ItOnlyExplainsWhileClusterAutoscalerRenewsItsLease) {
+  add_group("g", 0);
+  add_pod("web", "3");
+  for (int renewal = 0; renewal < 20; ++renewal) {
+    api.put("/apis/coordination.k8s.io/v1/namespaces/system/leases/cluster-autoscaler",
+            fmt::format(R"({{"spec":{{"holderIdentity":"ca","leaseDurationSeconds":15,"renewTime":"{}"}}}})",
+                        format_micro_time(simulation.wall())));
+    renewal == 0 ? run() : simulation.advance(2s);
+  }
+  EXPECT_TRUE(writes().empty());
+  const Decision decision = decisions("a", "g").at(0);
+  EXPECT_EQ(std::tuple(decision.desired, decision.applied, decision.steps.back().reason),
+            std::tuple(1, false, "OtherWriter"));
+  EXPECT_TRUE(await([this] { return size("g") == 1; }, 25s));
+}
+
+TEST_F(NodeLoop, AQueueOfRequestsDrainsWithoutAPausePastAHopelessPod) {
+  add_group("g", 0, 40);
+  add_pod("hopeless", "500");
+  for (int index = 0; index < 20; ++index) {
+    add_request(fmt::format("job-{}", index), atomic, 1);
+  }
+  run();
+  EXPECT_EQ(size("g"), 20);
+  EXPECT_EQ(condition(request("job-9"), "Provisioned"), "True CapacityIsProvisioned");
+  EXPECT_EQ(condition(request("job-9"), "Accepted"), "True Accepted");
+}
+
+TEST_F(NodeLoop, AnAtomicRequestGetsAllOrNothingAndIsRetriedWithBackOff) {
+  add_group("g", 0, 2);
+  add_request("big", atomic, 3);
+  run();
+  EXPECT_EQ(std::pair(size("g"), condition(request("big"), "Provisioned")),
+            std::pair(0, std::string("False CapacityIsNotFound")));
+  simulation.advance(7min + 30s);
+  EXPECT_EQ(writes("a", "/big/status").size(), 4) << "at 0, 1, 3 and 7 minutes";
+}
+
+TEST_F(NodeLoop, ABookingKeepsItsRoomAndItsNodeUntilItExpires) {
+  add_group("g", 1);
+  add_request("first", check, 1);
+  run();
+  add_request("second", check, 1, R"({"noRetry":"true"})");
+  simulation.advance(9min);
+  EXPECT_EQ(condition(request("first"), "Provisioned"), "True CapacityIsFound");
+  EXPECT_EQ(condition(request("second"), "Failed"), "True CapacityIsNotFound");
+  EXPECT_EQ(size("g"), 1);
+  // A check adds nothing, so no cool-down follows it.
+  simulation.advance(2min);
+  EXPECT_EQ(condition(request("first"), "BookingExpired"), "True CapacityReservationTimeExpired");
+  EXPECT_EQ(size("g"), 0);
+}
+
+TEST_F(NodeLoop, ConsumersBuyNothingAndEndTheBookingOnceBound) {
+  const std::string consumer =
+      R"({"metadata":{"annotations":{"autoscaling.x-k8s.io/consume-provisioning-request":"job"}}})";
+  add_group("g", 1);
+  add_request("job", check, 1);
+  add_pod("waiting", "3900m", {}, consumer);
+  add_pod("filler", "500m", "g-0");
+  run();
+  add_pod("bound", "3", "g-0", consumer);
+  simulation.advance(11s);
+  EXPECT_EQ(condition(request("job"), "BookingExpired"), "True CapacityBookingConsumed");
+  EXPECT_EQ(size("g"), 1);
+}
+
+TEST_F(NodeLoop, ARequestThatCannotBeServedSaysWhyAndStopsNoOther) {
+  add_group("g", 1);
+  add_request("huge", check, 2'000'000'000);
+  add_request("foreign", "queued-provisioning", 1);
+  add_request("unwritable", check, 2);
+  add_request("working", check, 1);
+  api.put(request("lost"), R"({"spec":{"provisioningClassName":"check-capacity.autoscaling.x-k8s.io",
+                               "podSets":[{"count":1,"podTemplateRef":{"name":"gone"}}]}})");
+  api.put(request("old"), R"({"spec":{"podSets":[]},"status":{"conditions":[
+                              {"type":"Failed","status":"True","lastTransitionTime":"2024-12-01T00:00:00Z"}]}})");
+  api.inject({.path_has = "/unwritable/status"}, fault::Forbid{});
+  run();
+  simulation.advance(1min);
+  EXPECT_THAT(condition_message(request("huge"), "Failed"), HasSubstr("the limit is 100000"));
+  EXPECT_THAT(condition_message(request("lost"), "Failed"), HasSubstr("PodTemplate gone does not exist"));
+  EXPECT_EQ(condition(request("foreign"), "Accepted"), "");
+  EXPECT_EQ(condition(request("working"), "Provisioned"), "True CapacityIsFound");
+  EXPECT_FALSE(api.get(request("old")));
+  EXPECT_LE(writes("a", "/unwritable/").size(), 8);
+}
+
+}  // namespace
+}  // namespace bellows::test
