@@ -49,7 +49,9 @@ class RandomCluster:
         for index in range(16):
             self.add_resident(f"{prefix}-resident-{index}")
         for index in range(2):
-            pod = self.add_pod(f"{prefix}-nominee-{index}", self.resident_spec())
+            # The simulation always honours a nominee's anti-affinity. The scheduler overlooks it for some pods that
+            # have no terms of their own, so it cannot be compared.
+            pod = self.add_pod(f"{prefix}-nominee-{index}", {**self.resident_spec(), "affinity": {}})
             self.set_status(POD, pod, nominatedNodeName=self.pick(*self.nodes))
 
     def pick(self, *options):
@@ -207,10 +209,12 @@ class RandomCluster:
                 "allocatedResources": {"cpu": self.pick("100m", "1500m")}}])
 
     def add_candidate(self, name):
-        spec = {"containers": [self.container("app", self.pick("0", "500m", "1", "2"), ports=0.15)], "affinity": {
-            **self.sometimes(0.2, nodeAffinity={REQUIRED: {"nodeSelectorTerms": self.several(self.node_term)}},
-                             podAffinity={REQUIRED: self.several(self.pod_term)},
-                             podAntiAffinity={REQUIRED: self.several(self.pod_term)})},
+        spec = {
+            "containers": [self.container("app", self.pick("0", "500m", "1", "2"), ports=0.15)],
+            "affinity": self.sometimes(
+                0.2, nodeAffinity={REQUIRED: {"nodeSelectorTerms": self.several(self.node_term)}},
+                podAffinity={REQUIRED: self.several(self.pod_term)},
+                podAntiAffinity={REQUIRED: self.several(self.pod_term)}),
             **self.sometimes(0.1, nodeSelector={ZONE: self.pick(*ZONES)}, runtimeClassName="heavy"),
             **self.sometimes(0.5, tolerations=self.several(self.toleration)),
             **self.sometimes(0.02, schedulingGates=[{"name": "example.com/wait"}]),
