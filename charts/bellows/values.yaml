@@ -1,4 +1,4 @@
-# The controllers to run. Bellows is granted only the rights that these need.
+# The controllers to run, of hpa, replicas and nodes. Bellows is granted only the rights that these need.
 controllers: [hpa, replicas]
 
 # What to do with autoscaling/v2 HorizontalPodAutoscalers. PodAutoscalers are scaled in every mode.
@@ -11,12 +11,37 @@ nativeHpa: shadow
 dryRun: false
 
 # The namespaces to serve, each of which must exist and gets a Role. Empty means all, with a ClusterRole.
-# Nodes have no namespace, so `replicas` gets a ClusterRole to read them either way.
+# Nodes have no namespace, so `replicas` gets a ClusterRole to read them either way. `nodes` refuses this value.
 watchNamespaces: []
 
 # The namespaces whose ReplicaPools may set publishShares. Each must exist, and gets a Role that lets Bellows read and
 # write all of its ConfigMaps.
 sharesNamespaces: []
+
+# For the `nodes` controller. Its other flags go in `extraArgs`.
+# It keeps its ConfigMaps in the release's namespace, and looks for cluster-autoscaler's Lease only there. So it sees a
+# running cluster-autoscaler, and stands back from it, only if it is installed in that one's namespace.
+nodes:
+  # Which objects may be node groups, each as in clusterapi:namespace=fleet,clusterName=prod. Empty means all.
+  autoDiscovery: []
+  # The expanders that choose a group, in order, such as priority,least-waste.
+  expander: least-waste
+  # The name of the status ConfigMap.
+  statusConfigMap: cluster-autoscaler-status
+  # Whether to answer ProvisioningRequests. Their CRD is not part of this chart.
+  provisioningRequests: false
+  clusterApi:
+    # The API group of MachineDeployments and Machines.
+    group: cluster.x-k8s.io
+    # The API groups of infrastructure templates. Bellows may get every object in them.
+    infrastructureGroups: [infrastructure.cluster.x-k8s.io]
+    # A Secret, in the release's namespace, with the kubeconfig of a separate management cluster. With one, Bellows is
+    # granted no right to Cluster API's objects in this cluster.
+    kubeconfigSecret:
+      # Empty means that this cluster manages itself.
+      name: ""
+      # The key that holds the kubeconfig.
+      key: value
 
 # One of debug, info, warn and error.
 logLevel: info

@@ -60,6 +60,11 @@ def rendered_writes(sandbox, *settings):
 WRITTEN = ["*/scale", "podautoscalers/status", "statefulsets/scale", "replicapools/status",
            "virtualreplicasets/status", "events"]
 DEFAULT = {("Role", "ops", "leases"), *(("ClusterRole", None, resource) for resource in WRITTEN)}
+NODES = {("Role", "ops", "leases"), ("Role", "ops", "configmaps"),
+         *(("ClusterRole", None, resource) for resource in ("nodes", "pods/eviction", "events"))}
+MACHINES = {("ClusterRole", None, resource)
+            for resource in ("machinedeployments/scale", "machinesets/scale", "machinepools/scale", "machines")}
+REQUESTS = {("ClusterRole", None, resource) for resource in ("provisioningrequests", "provisioningrequests/status")}
 
 
 @pytest.mark.parametrize("settings, writes", [
@@ -73,6 +78,10 @@ DEFAULT = {("Role", "ops", "leases"), *(("ClusterRole", None, resource) for reso
                                    for resource in ("*/scale", "podautoscalers/status", "events"))}),
     (["watchNamespaces={a,b}"],
      {("Role", "ops", "leases"), *(("Role", namespace, resource) for namespace in "ab" for resource in WRITTEN)}),
+    (["controllers={nodes}"], NODES | MACHINES),
+    (["controllers={nodes}", "nodes.provisioningRequests=true"], NODES | MACHINES | REQUESTS),
+    (["controllers={nodes}", "nodes.clusterApi.kubeconfigSecret.name=management"], NODES),
+    (["controllers={nodes}", "nodes.provisioningRequests=true", "dryRun=true"], set()),
 ])
 def test_the_right_to_write_follows_the_values(sandbox, settings, writes):
     assert rendered_writes(sandbox, *settings) == writes
@@ -80,7 +89,8 @@ def test_the_right_to_write_follows_the_values(sandbox, settings, writes):
 
 @pytest.mark.parametrize("setting, complaint", [
     ("dryrun=true", "dryrun"), ("image.tags=1", "tags"), ("nativeHpa=on", "nativeHpa"),
-    ("controllers={hpa,vpa}", "controllers"), ("serviceAccount.create=false", "serviceAccount.name")])
+    ("controllers={hpa,vpa}", "controllers"), ("serviceAccount.create=false", "serviceAccount.name"),
+    ("controllers={nodes},watchNamespaces={a}", "watchNamespaces"), ("nodes.autoDiscovery={asg:x}", "autoDiscovery")])
 def test_a_mistake_in_the_values_fails_the_install_and_is_named(sandbox, setting, complaint):
     with pytest.raises(SandboxError, match=complaint):
         sandbox.plane.helm("template", CHART, f"--set={setting}")

@@ -76,6 +76,88 @@ A dry run gets only the first.
   verbs: [patch]
 {{- end }}
 
+{{- define "bellows.reads.nodes" }}
+- apiGroups: [""]
+  resources: [pods, nodes, namespaces, persistentvolumes, persistentvolumeclaims, replicationcontrollers]
+  verbs: [list, watch]
+- apiGroups: [storage.k8s.io]
+  resources: [storageclasses, csinodes, csidrivers, csistoragecapacities, volumeattachments]
+  verbs: [list, watch]
+- apiGroups: [apps]
+  resources: [daemonsets, replicasets, statefulsets]
+  verbs: [list, watch]
+- apiGroups: [batch]
+  resources: [jobs]
+  verbs: [list, watch]
+- apiGroups: [policy]
+  resources: [poddisruptionbudgets]
+  verbs: [list, watch]
+{{- if .Values.nodes.provisioningRequests }}
+- apiGroups: [""]
+  resources: [podtemplates]
+  verbs: [list, watch]
+- apiGroups: [autoscaling.x-k8s.io]
+  resources: [provisioningrequests]
+  verbs: [list, watch]
+{{- end }}
+{{- if not .Values.nodes.clusterApi.kubeconfigSecret.name }}
+- apiGroups: [{{ quote .Values.nodes.clusterApi.group }}]
+  resources: [machinedeployments, machinesets, machinepools, machines]
+  verbs: [list, watch]
+{{- with .Values.nodes.clusterApi.infrastructureGroups }}
+- apiGroups: {{ toJson . }}
+  resources: ["*"]
+  verbs: [get]
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "bellows.writes.nodes" }}
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [patch]
+- apiGroups: [""]
+  resources: [pods/eviction]
+  verbs: [create]
+{{- if .Values.nodes.provisioningRequests }}
+- apiGroups: [autoscaling.x-k8s.io]
+  resources: [provisioningrequests]
+  verbs: [delete]
+- apiGroups: [autoscaling.x-k8s.io]
+  resources: [provisioningrequests/status]
+  verbs: [patch]
+{{- end }}
+{{- if not .Values.nodes.clusterApi.kubeconfigSecret.name }}
+- apiGroups: [{{ quote .Values.nodes.clusterApi.group }}]
+  resources: [machinedeployments/scale, machinesets/scale, machinepools/scale]
+  verbs: [get, update, patch]
+- apiGroups: [{{ quote .Values.nodes.clusterApi.group }}]
+  resources: [machines]
+  verbs: [patch]
+{{- end }}
+{{- end }}
+
+{{/* What `nodes` needs in the release's namespace. A name can bound a watch that selects on metadata.name. */}}
+{{- define "bellows.clusterAutoscalerRules" }}
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [cluster-autoscaler-priority-expander]
+  verbs: [list, watch]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [cluster-autoscaler]
+  verbs: [list, watch]
+{{- if not .Values.dryRun }}
+- apiGroups: [""]
+  resources: [configmaps]
+  verbs: [create]
+- apiGroups: [""]
+  resources: [configmaps]
+  resourceNames: [{{ quote .Values.nodes.statusConfigMap }}]
+  verbs: [patch]
+{{- end }}
+{{- end }}
+
 {{- define "bellows.nodeRules" }}
 - apiGroups: [""]
   resources: [nodes]

@@ -1,3 +1,8 @@
+{{- $nodes := has "nodes" .Values.controllers }}
+{{- if and $nodes .Values.watchNamespaces }}
+{{- fail "watchNamespaces cannot be used with the nodes controller, which must see every pod before it removes a node" }}
+{{- end }}
+{{- $management := and $nodes .Values.nodes.clusterApi.kubeconfigSecret.name -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -47,6 +52,19 @@ spec:
             {{- with .Values.watchNamespaces }}
             - --watch-namespaces={{ join "," . }}
             {{- end }}
+            {{- if $nodes }}
+            - {{ printf "--expander=%s" .Values.nodes.expander | quote }}
+            - {{ printf "--status-config-map-name=%s" .Values.nodes.statusConfigMap | quote }}
+            {{- range .Values.nodes.autoDiscovery }}
+            - {{ printf "--node-group-auto-discovery=%s" . | quote }}
+            {{- end }}
+            {{- if .Values.nodes.provisioningRequests }}
+            - --enable-provisioning-requests=true
+            {{- end }}
+            {{- end }}
+            {{- if $management }}
+            - --cloud-config=/etc/bellows/management/kubeconfig
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
@@ -55,6 +73,10 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.namespace
+            {{- if and $nodes (ne .Values.nodes.clusterApi.group "cluster.x-k8s.io") }}
+            - name: CAPI_GROUP
+              value: {{ quote .Values.nodes.clusterApi.group }}
+            {{- end }}
             {{- with .Values.extraEnv }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
@@ -77,3 +99,16 @@ spec:
             {{- toYaml .Values.resources | nindent 12 }}
           securityContext:
             {{- toYaml .Values.securityContext | nindent 12 }}
+          {{- if $management }}
+          volumeMounts:
+            - name: management
+              mountPath: /etc/bellows/management
+              readOnly: true
+      volumes:
+        - name: management
+          secret:
+            secretName: {{ quote .Values.nodes.clusterApi.kubeconfigSecret.name }}
+            items:
+              - key: {{ quote .Values.nodes.clusterApi.kubeconfigSecret.key }}
+                path: kubeconfig
+          {{- end }}

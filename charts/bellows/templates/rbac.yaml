@@ -14,6 +14,10 @@
 {{- end }}
 {{- end }}
 {{- end }}
+{{- if has "nodes" .Values.controllers }}
+{{- $rules := include "bellows.clusterAutoscalerRules" . }}
+{{- include "bellows.grant" (dict "root" . "name" (printf "%s-nodes" $fullname) "namespace" .Release.Namespace "rules" $rules) }}
+{{- end }}
 {{- if not .Values.dryRun }}
 {{- $rules := include "bellows.leaseRules" . }}
 {{- include "bellows.grant" (dict "root" . "name" (printf "%s-lease" $fullname) "namespace" .Release.Namespace "rules" $rules) }}
