@@ -1,22 +1,42 @@
 import itertools
+from contextlib import ExitStack, closing
 
 import pytest
 
-from sandbox.api import HPA, POD_AUTOSCALER, REPLICA_POOL, VIRTUAL_REPLICA_SET
+from sandbox.api import (DEPLOYMENT, HPA, NODE, POD, POD_AUTOSCALER, PROVISIONING_REQUEST, REPLICA_POOL, REPLICA_SET,
+                         VIRTUAL_REPLICA_SET)
 from sandbox.cluster import open_sandbox
+from sandbox.cluster_api import ClusterApi
+from sandbox.crds import define_kind
+from sandbox.machines import Machines
 from sandbox.namespace import Namespace
 from sandbox.release import CHART, Release
+from sandbox.waiting import wait_until_equal
 
 from .support import FAST_HPA
 
 SERIALS = itertools.count()
 
 
+def apply_crds(plane):
+    plane.kubectl("apply", "--server-side", "-f", CHART / "crds")
+    plane.kubectl("wait", "--for=condition=Established", "-f", CHART / "crds")
+
+
 @pytest.fixture(scope="session")
 def sandbox():
     with open_sandbox() as opened:
-        opened.plane.kubectl("apply", "--server-side", "-f", CHART / "crds")
-        opened.plane.kubectl("wait", "--for=condition=Established", "-f", CHART / "crds")
+        apply_crds(opened.plane)
+        yield opened
+
+
+@pytest.fixture(scope="session")
+def nodeless_sandbox():
+    """The nodes controller acts on every pod and node, so its tests have this in the place of `sandbox`."""
+    with open_sandbox(nodes=0) as opened:
+        apply_crds(opened.plane)
+        ClusterApi().define(opened.api)
+        define_kind(opened.api, PROVISIONING_REQUEST, status=True)
         yield opened
 
 
@@ -67,3 +87,32 @@ def built_in_hpa(sandbox):
     yield lambda: started.append(sandbox.plane.start_hpa_controller(*FAST_HPA))
     for process in started:
         process.stop()
+
+
+@pytest.fixture
+def fleet(sandbox, ns, release):
+    """Creates node groups and runs their machine controller. Afterwards the cluster has no node and no pod."""
+    with ExitStack() as controllers:
+        def start(*groups, cluster_api=ClusterApi(), management=sandbox.api):
+            machines = Machines(management, sandbox.kubelets, ns.name, groups, cluster_api)
+            return controllers.enter_context(closing(machines))
+
+        yield start
+        release.stop()
+    for kind in (DEPLOYMENT, REPLICA_SET, POD, PROVISIONING_REQUEST, *ClusterApi().kinds):
+        ns.delete(kind)
+    sandbox.api.delete(NODE.path())
+    wait_until_equal(lambda: ns.items(POD), [])
+
+
+@pytest.fixture
+def install_nodes(release):
+    """Installs the chart with the nodes controller alone, more flags, and values under `nodes`."""
+    def run(*flags, **nodes):
+        named = {flag.split("=")[0]: flag for flag in ("--scan-interval=250ms", *flags)}
+        # The Deployment's own pods would be pending, and be bought nodes.
+        release.install({"controllers": ["nodes"], "replicaCount": 0, "extraArgs": list(named.values()),
+                         "nodes": nodes})
+        return release
+
+    return run

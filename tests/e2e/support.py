@@ -1,7 +1,10 @@
-from sandbox.api import CRD, Kind
+from sandbox.api import Kind
+from sandbox.crds import define_kind
 from sandbox.waiting import wait_for, wait_until_equal
 
 FAST_HPA = ["--horizontal-pod-autoscaler-sync-period=1s", "--horizontal-pod-autoscaler-downscale-stabilization=0s"]
+SHORT_LEASE = ["--leader-elect-lease-duration=4s", "--leader-elect-renew-deadline=3s",
+               "--leader-elect-retry-period=500ms"]
 
 
 def wait_for_condition(ns, kind, name, condition, status, reason):
@@ -15,14 +18,7 @@ def has_step(decision, reason):
 def define_scalable_kind(api, name):
     """A custom resource with a scale subresource, and no controller behind it."""
     kind = scalable_kind(name)
-    api.create(CRD, "", f"{kind.plural}.example.com", spec={
-        "group": "example.com", "scope": "Namespaced", "names": {"kind": kind.name, "plural": kind.plural},
-        "versions": [{"name": "v1", "served": True, "storage": True,
-                      "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}},
-                      "subresources": {"scale": {"specReplicasPath": ".spec.replicas",
-                                                 "statusReplicasPath": ".status.replicas",
-                                                 "labelSelectorPath": ".status.selector"}}}]})
-    wait_for(f"{kind.plural} to be served", lambda: api.get(kind.path()))
+    define_kind(api, kind, scale=True)
     return kind
 
 
@@ -33,3 +29,13 @@ def scalable_kind(name):
 def create_scalable(api, kind, ns, name, replicas):
     api.create(kind, ns.name, name, spec={"replicas": replicas, "colour": "red"},
                status={"replicas": replicas, "selector": f"app={name}"})
+
+
+def iterations(bellows):
+    return bellows.metric('cluster_autoscaler_function_duration_seconds_count{function="main"}')
+
+
+def let_the_node_loop_run(bellows, count=4):
+    """This is how a test lets the nodes controller have its chance to act."""
+    enough = iterations(bellows) + count
+    wait_for(f"{count} more iterations", lambda: iterations(bellows) >= enough)

@@ -6,10 +6,8 @@ from sandbox.namespace import Namespace, external_metric
 from sandbox.release import Release
 from sandbox.waiting import wait_for
 
-from .support import FAST_HPA
+from .support import FAST_HPA, SHORT_LEASE
 
-SHORT_LEASE = ["--leader-elect-lease-duration=4s", "--leader-elect-renew-deadline=3s",
-               "--leader-elect-retry-period=500ms"]
 # Far longer than any test waits, so a takeover shows that the lease was released.
 ENDLESS_LEASE = ["--leader-elect-lease-duration=1h", "--leader-elect-retry-period=500ms"]
 

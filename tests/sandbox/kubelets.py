@@ -1,4 +1,5 @@
 """Stands in for nodes and their kubelets. No container runs."""
+from contextlib import suppress
 from datetime import datetime, timedelta, timezone
 
 from .api import NODE, POD, ApiError, Client, Json
@@ -23,10 +24,19 @@ class Kubelets:
         self._api = api
         self.pods = Mirror(api, POD.path(), self._sync)
 
-    def add_node(self, name: str, capacity: dict[str, str]) -> None:
-        self._api.create(NODE, "", name, {"labels": {"kubernetes.io/hostname": name, "kubernetes.io/os": "linux"}},
+    def add_node(self, name: str, capacity: dict[str, str], labels: dict[str, str] | None = None,
+                 **spec: object) -> None:
+        labels = {"kubernetes.io/hostname": name, "kubernetes.io/os": "linux", **(labels or {})}
+        self._api.create(NODE, "", name, {"labels": labels}, spec=spec,
                          status={"capacity": capacity, "allocatable": capacity, "conditions": [
                              {"type": "Ready", "status": "True", "lastTransitionTime": timestamp()}]})
+
+    def remove_node(self, name: str) -> None:
+        """Whatever still runs on it is lost."""
+        self._api.delete(NODE.path(name=name))
+        for pod in self._api.get(f"{POD.path()}?fieldSelector=spec.nodeName={name}")["items"]:
+            with suppress(ApiError):  # It was already on its way out.
+                self._api.delete(POD.path(pod["metadata"]["namespace"], pod["metadata"]["name"]))
 
     def _sync(self, pod: Json) -> None:
         if "nodeName" not in pod["spec"]:

@@ -7,8 +7,9 @@ from .waiting import wait_until_equal
 REQUESTS = {"cpu": "500m", "memory": "512Mi"}
 
 
-def pod_spec() -> Json:
-    return {"containers": [{"name": "app", "image": "app", "resources": {"requests": REQUESTS}}]}
+def pod_spec(cpu: str = REQUESTS["cpu"], **fields: object) -> Json:
+    requests = {**REQUESTS, "cpu": cpu}
+    return {"containers": [{"name": "app", "image": "app", "resources": {"requests": requests}}], **fields}
 
 
 def cpu_metric(percent: int = 50) -> Json:
@@ -34,6 +35,9 @@ class Namespace:
     def get(self, kind: Kind, name: str) -> Json:
         return self._api.get(kind.path(self.name, name))
 
+    def items(self, kind: Kind) -> list[Json]:
+        return list(self._api.get(kind.path(self.name))["items"])
+
     def create(self, kind: Kind, name: str, **spec: object) -> None:
         self._api.create(kind, self.name, name, spec=spec)
 
@@ -44,12 +48,12 @@ class Namespace:
         """With no name, deletes all of the kind."""
         self._api.delete(kind.path(self.name, name))
 
-    def deploy(self, name: str, replicas: int, kind: Kind = DEPLOYMENT) -> None:
+    def deploy(self, name: str, replicas: int, kind: Kind = DEPLOYMENT, pod: Json | None = None) -> None:
         """Returns when the pods are ready."""
         labels = {"app": name}
         self._api.create(kind, self.name, name, spec={
             "replicas": replicas, "selector": {"matchLabels": labels},
-            "template": {"metadata": {"labels": labels}, "spec": pod_spec()}})
+            "template": {"metadata": {"labels": labels}, "spec": pod or pod_spec()}})
         wait_until_equal(lambda: self.ready_replicas(name, kind), replicas)
 
     def autoscale(self, kind: Kind, name: str, *metrics: Json, target: Kind = DEPLOYMENT, **spec: object) -> None:
@@ -82,5 +86,9 @@ class Namespace:
         return next(((each["status"], each["reason"]) for each in conditions if each["type"] == condition_type), None)
 
     def event_reasons(self, kind: Kind, name: str) -> set[str]:
-        return {event["reason"] for event in self._api.get(EVENT.path(self.name))["items"]
+        return set(self.events(kind, name))
+
+    def events(self, kind: Kind, name: str) -> dict[str, str]:
+        """The last message for each reason."""
+        return {event["reason"]: event["message"] for event in self.items(EVENT)
                 if (event["involvedObject"]["kind"], event["involvedObject"]["name"]) == (kind.name, name)}

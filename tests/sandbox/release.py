@@ -3,7 +3,7 @@ import base64
 import json
 from pathlib import Path
 
-from .api import DEPLOYMENT, SERVICE_ACCOUNT, Json
+from .api import DEPLOYMENT, SECRET, SERVICE_ACCOUNT, Json
 from .control_plane import ControlPlane
 from .processes import free_port
 from .replica import ROOT, Endpoint, Replica, bellows_binary
@@ -50,7 +50,8 @@ class Release:
     def launch(self) -> Replica:
         """Starts one replica with the Deployment's arguments, environment and ServiceAccount.
 
-        Only what a pod gets from its kubelet differs: the token is in a kubeconfig, and the ports are on loopback.
+        Only what a pod gets from its kubelet differs: the token is in a kubeconfig, mounted files are in the
+        workspace, and the ports are on loopback.
         """
         pod = self.pod_spec()
         container = pod["containers"][0]
@@ -59,6 +60,8 @@ class Release:
         admin, probes = Endpoint(free_port()), Endpoint(free_port())
         arguments = [f"--probe-address={probes.address}" if argument.startswith("--probe-address=")
                      else _expand(argument, env) for argument in container["args"]]
+        for mounted, file in self._secret_files(pod).items():
+            arguments = [argument.replace(mounted, str(file)) for argument in arguments]
         process = self._plane.workspace.start([bellows_binary(), *arguments, f"--admin-address={admin.address}",
                                                f"--kubeconfig={self._plane.kubeconfig(token)}"], env)
         self.replicas.append(Replica(process, admin, probes, self._plane.audit, _token_id(token)))
@@ -72,6 +75,18 @@ class Release:
     def stop(self) -> None:
         for replica in self.replicas:
             replica.process.stop()
+
+    def _secret_files(self, pod: Json) -> dict[str, Path]:
+        """By the path at which the container would find each."""
+        sources = {volume["name"]: volume["secret"] for volume in pod.get("volumes", [])}
+        files = {}
+        for mount in pod["containers"][0].get("volumeMounts", []):
+            source = sources[mount["name"]]
+            data = self._plane.api.get(SECRET.path(self.namespace, source["secretName"]))["data"]
+            for item in source["items"]:
+                text = base64.b64decode(data[item["key"]]).decode()
+                files[f"{mount['mountPath']}/{item['path']}"] = self._plane.workspace.write(item["path"], text)
+        return files
 
     def _token(self, account: str) -> str:
         a_month = 30 * 24 * 3600  # A demo may be kept running.

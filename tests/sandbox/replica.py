@@ -81,6 +81,11 @@ class Replica:
         wait_for(f"{count} more decisions on {filters}", enough)
         return [later[time] for time in sorted(later)]
 
+    def metric(self, series: str) -> float:
+        """The series is written as /metrics writes it, with its labels. One that is not there is 0."""
+        values = dict(line.rsplit(" ", 1) for line in self.probes.text("/metrics").splitlines() if " " in line)
+        return float(values.get(series, 0))
+
     def requests(self) -> list[Request]:
         return self._audit.requests(self._token_id)
 
