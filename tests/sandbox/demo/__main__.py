@@ -2,9 +2,11 @@
 import argparse
 import signal
 import sys
+from contextlib import ExitStack
 
 from ..binaries import binary
 from ..cluster import open_sandbox
+from ..cluster_api import ClusterApi
 from ..errors import SandboxError
 from ..release import Release
 from ..waiting import wait_for
@@ -14,13 +16,14 @@ from .stage import Stage
 
 def play(keep: bool) -> None:
     print("Starting etcd, kube-apiserver, kube-controller-manager and kube-scheduler on loopback.")
-    with open_sandbox() as sandbox:
+    with open_sandbox() as sandbox, ExitStack() as props:
+        ClusterApi().define(sandbox.api)
         print("Installing the chart, and running Bellows as its ServiceAccount.")
         release = Release(sandbox.plane, "bellows")
         release.install(VALUES)
         bellows = release.start()
         wait_for("Bellows to take the lease", bellows.leading)
-        stage = Stage(sandbox, bellows)
+        stage = Stage(sandbox, bellows, props)
         for scene in SCENES:
             scene(stage)
         if keep:

@@ -2,13 +2,18 @@
 from collections.abc import Callable
 
 from ..api import POD_AUTOSCALER, REPLICA_POOL, STATEFUL_SET, VIRTUAL_REPLICA_SET, Json
+from ..cluster_api import Group
+from ..machines import Machines
 from ..metrics import Load
-from ..namespace import Namespace, cpu_metric
+from ..namespace import Namespace, cpu_metric, pod_spec
 from .stage import Stage
 
 # Bellows' timers are cut from minutes to seconds.
-VALUES: Json = {"extraArgs": ["--horizontal-pod-autoscaler-sync-period=3s",
-                              "--horizontal-pod-autoscaler-downscale-stabilization=12s"]}
+VALUES: Json = {"controllers": ["hpa", "replicas", "nodes"],
+                "extraArgs": ["--horizontal-pod-autoscaler-sync-period=3s",
+                              "--horizontal-pod-autoscaler-downscale-stabilization=12s",
+                              "--scan-interval=1s", "--scale-down-unneeded-time=3s", "--scale-down-delay-after-add=10s",
+                              "--node-delete-delay-after-taint=1s", "--unremovable-node-recheck-timeout=2s"]}
 
 
 def _rests_at(replicas: int) -> Callable[[Json], bool]:
@@ -68,4 +73,24 @@ def virtual_replicas(stage: Stage) -> None:
     show_placements("orders", "audit")
 
 
-SCENES: list[Callable[[Stage], None]] = [load_spike, virtual_replicas]
+def nodes_come_and_go(stage: Stage) -> None:
+    studio = Namespace(stage.sandbox, "studio")
+    group = Group("workers", cpu="2500m", size=1, min=1, labels={"pool": "workers"}, boot_seconds=3)
+    machines = Machines(stage.sandbox.api, stage.sandbox.kubelets, studio.name, [group])
+    stage.props.callback(machines.close)
+    studio.deploy("render", 2, pod=pod_spec(nodeSelector=group.labels))
+    stage.say("The Deployment `render` runs only on the MachineDeployment `workers`, whose one node holds 5 of its "
+              "pods. A spike calls for 12.")
+    studio.set_load("render", Load(millicores=3000))
+    studio.autoscale(POD_AUTOSCALER, "render", cpu_metric(50), behavior={
+        "scaleUp": {"policies": [{"type": "Pods", "value": 10, "periodSeconds": 15}]},
+        "scaleDown": {"stabilizationWindowSeconds": 3}})
+    stage.play_while("12 running pods", lambda: studio.ready_replicas("render") < 12)
+
+    stage.say(f"All 12 pods run, on {len(machines.names())} nodes. Then the spike is over.")
+    studio.set_load("render", Load(millicores=480))
+    stage.play_while("the new nodes to go", lambda: len(machines.names()) > 1 or studio.ready_replicas("render") != 2)
+    stage.say("`workers` is back to one node, and both pods run on it.")
+
+
+SCENES: list[Callable[[Stage], None]] = [load_spike, virtual_replicas, nodes_come_and_go]

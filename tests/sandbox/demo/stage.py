@@ -3,8 +3,9 @@ import shutil
 import textwrap
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 
-from ..api import Json
+from ..api import CONFIG_MAP, NODE, POD, Json
 from ..cluster import Sandbox
 from ..replica import Replica
 from ..waiting import wait_for
@@ -16,8 +17,9 @@ def _wrapped(text: str, first: str, later: str) -> str:
 
 
 class Stage:
-    def __init__(self, sandbox: Sandbox, bellows: Replica) -> None:
+    def __init__(self, sandbox: Sandbox, bellows: Replica, props: ExitStack) -> None:
         self.sandbox = sandbox
+        self.props = props  # What a scene leaves running until the demo ends.
         self._bellows = bellows
         self._began = time.monotonic()
         self._shown_until = ""
@@ -30,6 +32,15 @@ class Stage:
         """Prints decisions as they are made, until one passes the test."""
         wait_for(what, lambda: any([test(decision) for decision in self._show_news()]))
 
+    def play_while(self, what: str, waiting: Callable[[], bool]) -> None:
+        """Prints decisions as they are made, until the cluster has got somewhere."""
+        def arrived() -> bool:
+            self._show_news()
+            return not waiting()
+
+        wait_for(what, arrived)
+        self._show_news()
+
     def _show_news(self) -> list[Json]:
         news = [decision for decision in reversed(self._bellows.decisions()) if decision["time"] > self._shown_until]
         for decision in news:
@@ -38,12 +49,17 @@ class Stage:
         return news
 
     def _show(self, decision: Json) -> None:
-        subject = f"{decision['kind']}/{decision['name']}"
-        current, desired = decision["current"], decision["desired"]
+        if decision["reason"] == "NotAutoscaled" or decision["kind"] == CONFIG_MAP.name:
+            return  # The sandbox's own nodes play no part, and the status ConfigMap only echoes other decisions.
+        kind, current, desired = decision["kind"], decision["current"], decision["desired"]
+        subject = f"{kind}/{decision['name']}"
+        # One pod speaks for all that are told the same.
+        topic = decision["message"] if kind == POD.name else subject
         outcome = (current, desired, decision["reason"])
-        if self._last_outcomes.get(subject) == outcome:
+        if self._last_outcomes.get(topic) == outcome:
             return  # The same decision again is no news.
-        self._last_outcomes[subject] = outcome
-        change = f"stays at {current}" if desired == current else f"{current} -> {desired}"
-        print(f"{time.monotonic() - self._began:5.0f}s  {subject} {change}: {decision['reason']}")
+        self._last_outcomes[topic] = outcome
+        if kind not in (POD.name, NODE.name):
+            subject += f" stays at {current}" if desired == current else f" {current} -> {desired}"
+        print(f"{time.monotonic() - self._began:5.0f}s  {subject}: {decision['reason']}")
         print(_wrapped(decision["message"], " " * 10, " " * 10))
