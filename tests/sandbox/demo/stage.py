@@ -22,7 +22,7 @@ class Stage:
         self.props = props  # What a scene leaves running until the demo ends.
         self._bellows = bellows
         self._began = time.monotonic()
-        self._shown_until = ""
+        self._seen: set[str] = set()
         self._last_outcomes: dict[str, tuple[object, ...]] = {}
 
     def say(self, text: str) -> None:
@@ -42,9 +42,10 @@ class Stage:
         self._show_news()
 
     def _show_news(self) -> list[Json]:
-        news = [decision for decision in reversed(self._bellows.decisions()) if decision["time"] > self._shown_until]
+        # Not by time: a decision that waits for its write is listed after others that were made later.
+        news = [decision for decision in reversed(self._bellows.decisions()) if repr(decision) not in self._seen]
         for decision in news:
-            self._shown_until = decision["time"]
+            self._seen.add(repr(decision))
             self._show(decision)
         return news
 
