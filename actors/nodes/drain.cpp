@@ -43,10 +43,20 @@ RemovalUnderWay Drain::under_way() const {
           .target_lowered = machine_ && machine_->stage() == MachineRemoval::Stage::Leaving};
 }
 
-void Drain::call_off(const std::string& why) {
-  if (stage_ < Stage::Deleting && !waiting_) {
-    fail(why);
+void Drain::call_off(const std::string& why) { called_off_ = why; }
+
+std::optional<std::string> Drain::reason_to_stop() const {
+  const std::string* disabled = node_->annotations.find("cluster-autoscaler.kubernetes.io/scale-down-disabled");
+  if (disabled != nullptr && *disabled == "true") {
+    return "it has been annotated scale-down-disabled";
   }
+  if (!workshop_.view.live()) {
+    return "a watch was lost, so Bellows may not know what runs on it";
+  }
+  if (stage_ != Stage::Tainting && !has_taint(*node_, deletion_taint)) {
+    return "somebody has removed its taint";
+  }
+  return called_off_;
 }
 
 void Drain::advance(const std::function<const Fleet&()>& fleet) {
@@ -58,7 +68,7 @@ void Drain::advance(const std::function<const Fleet&()>& fleet) {
   if (!node_gone && watched != std::exchange(watched_, watched)) {
     node_.watched(watched);
   }
-  if (stage_ == Stage::Deleting) {
+  if (machine_ && machine_->past_recall()) {
     return delete_machine(fleet());
   }
   if (node_gone) {
@@ -67,13 +77,12 @@ void Drain::advance(const std::function<const Fleet&()>& fleet) {
   if (stage_ == Stage::Undoing) {
     return undo(*node_);
   }
-  if (!workshop_.view.live()) {
-    return fail("a watch was lost, so Bellows may not know what runs on it");
-  }
-  if (stage_ != Stage::Tainting && !has_taint(*node_, deletion_taint)) {
-    return fail("somebody has removed its taint");
+  if (const std::optional<std::string> why = reason_to_stop()) {
+    return fail(*why);
   }
   switch (stage_) {
+    case Stage::Deleting:
+      return delete_machine(fleet());
     case Stage::Tainting:
       return taint(*node_);
     case Stage::Evicting:
@@ -135,10 +144,6 @@ void Drain::look() {
 void Drain::looked(const std::vector<PodPtr>& pods) {
   const Settings& settings = workshop_.options.settings;
   const DrainReview review = review_pods(pods, workshop_.view.objects(), settings.scale_down, workshop_.now().wall);
-  if (const std::string* keep = node_->annotations.find("cluster-autoscaler.kubernetes.io/scale-down-disabled");
-      keep != nullptr && *keep == "true") {
-    return fail("it has been annotated scale-down-disabled");
-  }
   if (review.blocker) {
     return fail(review.blocker->message);
   }
@@ -206,10 +211,16 @@ void Drain::fail(std::string why) {
   if (why.ends_with('.')) {
     why.pop_back();
   }
+  const bool write_refused =
+      stage_ == Stage::Tainting || (machine_ && machine_->stage() == MachineRemoval::Stage::Kept);
   evictions_.reset();
   machine_.reset();
   if (removal_) {
-    workshop_.planner.scale_down().failed(group_, node_->name, workshop_.now());
+    if (write_refused) {
+      workshop_.planner.scale_down().failed(group_, node_->name, workshop_.now());
+    } else {
+      workshop_.planner.scale_down().given_back(node_->name, workshop_.now());
+    }
     tell({Event::Type::Warning, "ScaleDownFailed", fmt::format("Node {} stays after all: {}.", node_->name, why)}, 1,
          false);
   }

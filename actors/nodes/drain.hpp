@@ -32,12 +32,15 @@ class Drain {
   void call_off(const std::string& why);
 
   [[nodiscard]] bool finished() const { return stage_ == Stage::Finished; }
+  [[nodiscard]] bool giving_back() const { return stage_ == Stage::Undoing; }
+  [[nodiscard]] const std::string& group() const { return group_; }
   [[nodiscard]] RemovalUnderWay under_way() const;
   [[nodiscard]] bool removes(const Instance& instance) const { return machine_ && machine_->removes(instance); }
 
  private:
   enum class Stage : std::uint8_t { Tainting, Looking, Evicting, Delaying, LastLook, Deleting, Undoing, Finished };
 
+  [[nodiscard]] std::optional<std::string> reason_to_stop() const;
   void taint(const Node& node);
   void look();
   void looked(const std::vector<PodPtr>& pods);
@@ -63,6 +66,7 @@ class Drain {
   Instant give_up_at_{};
   bool waiting_ = false;  // For an answer.
   int rounds_ = 0;        // Of evictions.
+  std::optional<std::string> called_off_;
   std::optional<Evictions> evictions_;
   std::optional<MachineRemoval> machine_;
 };

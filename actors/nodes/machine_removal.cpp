@@ -20,6 +20,7 @@ MachineRemoval::MachineRemoval(Workshop& workshop, std::set<std::string>& busy, 
       busy_(busy),
       group_(std::move(group)),
       machine_(instance.record ? instance.record->uid : ""),
+      had_node_(!instance.node.empty()),
       stage_(stage),
       failure_("the group's size was not lowered for it, or was raised again"),
       give_up_at_(workshop.mandate.now() + patience) {}
@@ -36,6 +37,10 @@ void MachineRemoval::advance(const Fleet& fleet, const std::function<void()>& wa
   }
   wake_ = wake;
   const auto group = std::ranges::find(fleet.groups, group_, &NodeGroup::id);
+  // A group that gives no capacity hints stops being one when its size reaches 0.
+  if (group == fleet.groups.end() && stage_ == Stage::Leaving) {
+    return enter(Stage::Gone);
+  }
   if (group == fleet.groups.end() || machine_.empty()) {
     return enter(Stage::Kept, machine_.empty() ? "it has no Machine" : group_ + " is no longer a node group");
   }
@@ -52,6 +57,13 @@ void MachineRemoval::advance(const Fleet& fleet, const std::function<void()>& wa
 }
 
 void MachineRemoval::mark(const NodeGroup& group, const Instance& instance) {
+  // Whoever marked it has lowered the target for it too.
+  if (instance.marked && surplus(group) >= marked(group)) {
+    return enter(Stage::Leaving);
+  }
+  if (!had_node_ && !instance.node.empty()) {
+    return enter(instance.marked_at_target ? Stage::Leaving : Stage::Kept, "it has become a node after all");
+  }
   if (const std::optional<std::string> why = reason_to_keep(group, instance)) {
     return enter(instance.marked_at_target ? Stage::Leaving : Stage::Kept, *why);
   }

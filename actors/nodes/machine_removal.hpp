@@ -35,6 +35,8 @@ class MachineRemoval {
   void advance(const Fleet& fleet, const std::function<void()>& wake);
 
   [[nodiscard]] Stage stage() const { return stage_; }
+  // Until then, destroying it leaves no trace.
+  [[nodiscard]] bool past_recall() const { return stage_ != Stage::Marking || writing_; }
   [[nodiscard]] const std::string& failure() const { return failure_; }
   [[nodiscard]] bool removes(const Instance& instance) const {
     return instance.record && instance.record->uid == machine_;
@@ -51,6 +53,7 @@ class MachineRemoval {
   std::set<std::string>& busy_;
   std::string group_;
   std::string machine_;  // Its UID.
+  bool had_node_;
   std::shared_ptr<void> alive_ = std::make_shared<int>();
   std::function<void()> wake_;
 

@@ -42,8 +42,7 @@ void NodeLoop::changed(const Changes& changes) {
     if (changes.kind == Kind::Pod && newly_pending(change, workshop_.options.settings, now.wall)) {
       pace_.pod_pending(now.boot);
       schedule();
-    } else if (changes.kind == Kind::ProvisioningRequest && !change.before) {
-      // Its PodTemplate is usually created just before it, and comes on another watch.
+    } else if ((changes.kind == Kind::ProvisioningRequest || changes.kind == Kind::PodTemplate) && !change.before) {
       look_by(now.boot + 100ms);
     }
   }
@@ -100,7 +99,7 @@ std::optional<Step> NodeLoop::restraint() const {
   if (mandate_.dry_run()) {
     return dry_run_step();
   }
-  if (!workshop_.options.shares_rival_lease && mandate_.now() < workshop_.view.rival_until()) {
+  if (!workshop_.options.shares_rival_lease && workshop_.view.rival_at_work(mandate_.now())) {
     return Step{"OtherWriter",
                 "Nothing is written: cluster-autoscaler holds its Lease. Stop it, and Bellows takes over."};
   }

@@ -22,6 +22,12 @@ bool Removals::start(const Iteration& iteration) {
   if (!survey.healthy) {
     call_off("too many nodes are unready");
   }
+  for (auto& [name, drain] : drains_) {
+    const auto group = std::ranges::find(survey.groups, drain.group(), &NodeGroup::id);
+    if (group != survey.groups.end() && (group->paused || group->rolling_out)) {
+      drain.call_off(group->id + (group->paused ? " has been paused" : " is being rolled out"));
+    }
+  }
   if (workshop_.view.live()) {
     take_over(survey);
   }
@@ -43,11 +49,13 @@ void Removals::take_over(const Survey& survey) {
   for (const SurveyedNode& each : survey.nodes) {
     const Node& node = *each.node;
     const bool left_tainted = drained_by_bellows(node) || (each.group && has_taint(node, deletion_taint));
-    if (!left_tainted || each.state == NodeState::BeingDeleted || !node.usable()) {
+    if (!left_tainted || !node.usable()) {
       continue;
     }
     if (!each.group) {
-      drains_.try_emplace(node.name, around_, each.node, "", nullptr);
+      if (abandoned(node, workshop_.now().wall) && workshop_.view.provider().keeps(node)) {
+        drains_.try_emplace(node.name, around_, each.node, "", nullptr);
+      }
       continue;
     }
     const NodeGroup& group = survey.groups[*each.group];
@@ -85,13 +93,16 @@ void Removals::call_off(const std::string& why) {
   for (auto& [name, drain] : drains_) {
     drain.call_off(why);
   }
+  std::erase_if(discards_, [](const std::unique_ptr<Discard>& each) { return !each->removal.past_recall(); });
 }
 
 std::vector<RemovalUnderWay> Removals::under_way() const {
   std::vector<RemovalUnderWay> all;
   all.reserve(drains_.size());
   for (const auto& [name, drain] : drains_) {
-    all.push_back(drain.under_way());
+    if (!drain.giving_back()) {
+      all.push_back(drain.under_way());
+    }
   }
   return all;
 }

@@ -42,6 +42,10 @@ Iteration Planner::iterate(const IterationInputs& inputs) {
   add_upcoming(simulation, survey);
   iteration.triage = triage(view.cluster(), simulation, survey, take_out(inputs.under_way, simulation), settings_,
                             now.wall, placements_);
+  // A pod that is being drained and finds no room here stops further removals. It buys nothing: the scheduler may well
+  // pack it as the scale-down did, and if not it will be pending soon enough.
+  const bool homeless =
+      std::erase_if(iteration.triage.needy, [](const PodPtr& pod) { return !pod->node_name.empty(); }) > 0;
   const std::vector<RequestPtr> requests = view.requests();
   Bookings bookings = desk_.book(requests, view.cluster(), view.objects(), simulation, now.wall);
   iteration.request_updates = std::move(bookings.updates);
@@ -62,9 +66,6 @@ Iteration Planner::iterate(const IterationInputs& inputs) {
       {survey, view.cluster(), view.objects(), inputs.under_way, std::move(bookings.by_node), view.live(), now},
       simulation);
   // Room that has just been bought or promised may be on a node that looks unneeded.
-  // And a pod that is being drained and has nowhere to go needs whatever room there is.
-  const bool homeless =
-      std::ranges::any_of(iteration.triage.needy, [](const PodPtr& pod) { return !pod->node_name.empty(); });
   if (!iteration.scale_up.purchases.empty() || !iteration.request_answers.empty() || homeless) {
     iteration.scale_down.removals.clear();
   }
@@ -96,7 +97,8 @@ void Planner::serve(const IterationInputs& inputs, const std::vector<RequestPtr>
                     Iteration& iteration) {
   const Survey& survey = iteration.surveyed.survey;
   const std::vector<RequestPtr> picked =
-      inputs.may_buy_for_requests ? desk_.pick(requests, inputs.now) : std::vector<RequestPtr>{};
+      inputs.may_buy_for_requests ? desk_.pick(requests, inputs.view.objects(), inputs.view.live(), inputs.now)
+                                  : std::vector<RequestPtr>{};
   const bool pods_wait = inputs.may_buy_for_pods && !iteration.triage.needy.empty();
   iteration.picked_request = !picked.empty();
   priorities_.update(inputs.view.objects().find<ConfigMap>(Kind::ConfigMap, priority_config_map_));

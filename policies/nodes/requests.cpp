@@ -20,6 +20,7 @@ constexpr std::string_view failed = "Failed";
 constexpr std::string_view booking_expired = "BookingExpired";
 
 constexpr Duration booking_time = 10min;
+constexpr Duration template_patience = 5s;
 constexpr Duration lifetime = 7 * 24h;
 constexpr std::size_t max_expiries = 20;
 // The count has no bound in the CRD, and each pod is simulated.
@@ -193,13 +194,27 @@ bool RequestDesk::due(const ProvisioningRequest& request, Now now) const {
   return refused == nullptr || now.wall >= refused->last_transition + settings_.initial_backoff;
 }
 
-std::vector<RequestPtr> RequestDesk::pick(const std::vector<RequestPtr>& requests, Now now) {
+// It is usually created just before the request, and comes on another watch.
+bool RequestDesk::awaits_template(const ProvisioningRequest& request, const ObjectStore& objects, bool cache_live,
+                                  Instant now) {
+  if (std::ranges::all_of(request.pod_sets, [&](const PodSet& set) {
+        return objects.find(Kind::PodTemplate, {request.ns, set.pod_template}) != nullptr;
+      })) {
+    return false;
+  }
+  std::optional<Instant>& since = waits_[request.uid].template_missing_since;
+  since = cache_live ? since.value_or(now) : now;
+  return now < *since + template_patience;
+}
+
+std::vector<RequestPtr> RequestDesk::pick(const std::vector<RequestPtr>& requests, const ObjectStore& objects,
+                                          bool cache_live, Now now) {
   std::map<std::string, Wait> kept;
   std::vector<RequestPtr> picked;
   for (const RequestPtr& request : requests) {
     const bool joins = picked.empty() || (settings_.batch_checks && std::ssize(picked) < settings_.max_batch_size &&
                                           only_checks(*picked.front()) && only_checks(*request));
-    if (joins && due(*request, now)) {
+    if (joins && due(*request, now) && !awaits_template(*request, objects, cache_live, now.boot)) {
       picked.push_back(request);
     }
     kept.insert(waits_.extract(request->uid));

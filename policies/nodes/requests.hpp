@@ -42,7 +42,9 @@ class RequestDesk {
                               const ObjectStore& objects, fit::Simulation& simulation, WallTime now) const;
 
   // The requests for the next turn: the oldest that is due, or with batching several that only check capacity.
-  [[nodiscard]] std::vector<RequestPtr> pick(const std::vector<RequestPtr>& requests, Now now);
+  // One whose PodTemplate is missing waits a little, and for a live cache, before that fails it for good.
+  [[nodiscard]] std::vector<RequestPtr> pick(const std::vector<RequestPtr>& requests, const ObjectStore& objects,
+                                             bool cache_live, Now now);
   // For a request that is picked on the pods' turn. Empty if it has been accepted already.
   [[nodiscard]] static std::optional<RequestUpdate> accept(const RequestPtr& request, WallTime now);
   // What it finds or buys room for stays in the simulation. `inputs` needs no pods.
@@ -56,10 +58,13 @@ class RequestDesk {
   struct Wait {
     Duration length{};  // Of the last one after a refusal.
     Instant until{};
+    std::optional<Instant> template_missing_since{};
   };
 
   [[nodiscard]] bool ours(const ProvisioningRequest& request) const;
   [[nodiscard]] bool due(const ProvisioningRequest& request, Now now) const;
+  [[nodiscard]] bool awaits_template(const ProvisioningRequest& request, const ObjectStore& objects, bool cache_live,
+                                     Instant now);
   [[nodiscard]] RequestUpdate refuse(const RequestPtr& request, const std::string& why, Now now);
 
   RequestSettings settings_;

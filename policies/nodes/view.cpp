@@ -39,6 +39,9 @@ void View::apply(const Changes& changes, Instant now) {
   if (std::ranges::find(stored_kinds, changes.kind) != stored_kinds.end()) {
     objects_.apply(changes);
   }
+  if (changes.kind == Kind::Lease) {
+    rival_unheard_ = !up_to_date(changes.state) && rival_at_work(now);
+  }
   for (const Change& change : changes.items) {
     if (changes.kind == Kind::ProvisioningRequest) {
       apply_request(change);

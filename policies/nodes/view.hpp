@@ -34,8 +34,8 @@ class View {
   // Oldest first.
   [[nodiscard]] std::vector<RequestPtr> requests() const;
 
-  // Until when cluster-autoscaler counts as holding its Lease. It is in the past if it does not.
-  [[nodiscard]] Instant rival_until() const { return rival_until_; }
+  // Whether cluster-autoscaler holds its Lease, or did when we last heard.
+  [[nodiscard]] bool rival_at_work(Instant now) const { return now < rival_until_ || rival_unheard_; }
 
  private:
   void apply_request(const Change& change);
@@ -46,6 +46,7 @@ class View {
   ObjectStore objects_;
   std::map<std::string, Latest<ProvisioningRequest>> requests_;  // By UID.
   Instant rival_until_{};
+  bool rival_unheard_ = false;  // The watch was lost while it was at work.
 };
 
 }  // namespace bellows::nodes

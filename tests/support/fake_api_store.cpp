@@ -210,7 +210,10 @@ std::optional<ApiRoute> FakeStore::route(std::string_view path) const {
     if (take_segment(rest) == served.resource.plural) {
       found.name = take_segment(rest);
       found.subresource = rest;
-      return found;
+      // What lies below a Namespace's path is the objects in it.
+      if (served.resource.plural != "namespaces" || rest.empty()) {
+        return found;
+      }
     }
   }
   return std::nullopt;

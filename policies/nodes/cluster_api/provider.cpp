@@ -111,6 +111,12 @@ Fleet ClusterApiProvider::fleet(const std::vector<NodePtr>& nodes) const {
   return found;
 }
 
+bool ClusterApiProvider::keeps(const Node& node) const {
+  return std::ranges::any_of(machines_, [&node](const auto& entry) {
+    return entry.second->node_name == node.name && !entry.second->marked && !entry.second->terminating;
+  });
+}
+
 Write ClusterApiProvider::resize(const NodeGroup& group, std::int32_t target) const {
   boost::json::object patch;
   patch["spec"].emplace_object()["replicas"] = target;

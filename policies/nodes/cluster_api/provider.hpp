@@ -38,6 +38,9 @@ class ClusterApiProvider final : public Provider {
   // The instance may be one from before its mark was written.
   [[nodiscard]] Write unmark(const Instance& instance) const override;
 
+  // Whether the node has a Machine that is neither marked nor being deleted, in a group or not.
+  [[nodiscard]] bool keeps(const Node& node) const;
+
   // Infrastructure templates can be of any kind, so they are not watched: someone reads these and hands them in.
   [[nodiscard]] std::set<InfrastructureRef> infrastructure_needed() const;
   // An empty status forgets the template. True if anything changed.

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "policies/nodes/down/removal.hpp"
 #include "policies/nodes/down/review.hpp"
 #include "policies/nodes/roles.hpp"
 
@@ -67,6 +68,10 @@ Eligibility::Eligibility(const ScaleDownInputs& inputs, const Settings& settings
   }
   for (const SurveyedGroup& group : inputs.survey.groups) {
     sizes_.push_back(group.target - not_lowered[group.id]);
+    const auto foreign_marks = std::ranges::count_if(group.instances, [](const Instance& each) {
+      return each.marked && !each.marked_at_target && each.state != Instance::State::Deleting;
+    });
+    marks_ahead_.push_back(static_cast<std::int32_t>(foreign_marks) - surplus(group));
     for (const Instance& instance : group.instances) {
       instances_.emplace(instance.node, &instance);
     }
@@ -118,8 +123,16 @@ std::optional<Step> Eligibility::group_keeps(const SurveyedNode& node) const {
   if (group.rolling_out) {
     return Step{"NodeGroupRollingOut", fmt::format("its group {} is in the middle of a rollout", group.id)};
   }
-  if (const auto found = instances_.find(node.node->name); found == instances_.end() || !found->second->deletable) {
+  const auto found = instances_.find(node.node->name);
+  if (found == instances_.end() || !found->second->deletable) {
     return Step{"MachineNotDeletable", fmt::format("its group {} cannot delete this machine in particular", group.id)};
+  }
+  // Its pods would be evicted for nothing: the group cannot then be lowered for this Machine.
+  if (marks_ahead_[*node.group] - (found->second->marked ? 1 : 0) > 0) {
+    return Step{
+        "MachinesInFlux",
+        fmt::format("its group {} has Machines yet to be created, or one that somebody else has marked for deletion",
+                    group.id)};
   }
   return minimum_reached(node);
 }

@@ -142,8 +142,12 @@ void ScaleDownPlanner::deleted(const std::string& group, Now now) {
 }
 
 void ScaleDownPlanner::failed(const std::string& group, const std::string& node, Now now) {
+  cool_down(*memory_, settings_.scale_down, group, "a failed removal", now, settings_.scale_down.delay_after_failure);
+  given_back(node, now);
+}
+
+void ScaleDownPlanner::given_back(const std::string& node, Now now) {
   const ScaleDownSettings& down = settings_.scale_down;
-  cool_down(*memory_, down, group, "a failed removal", now, down.delay_after_failure);
   down::NodeMemory& memory = memory_->nodes[node];
   memory.unneeded_since.reset();
   memory.refusal = down::Hold{{"RemovalFailed", fmt::format("its removal failed; the next check is at {}",

@@ -70,8 +70,11 @@ class ScaleDownPlanner {
   // Each starts a cool-down.
   void scaled_up(const std::string& group, Now now);
   void deleted(const std::string& group, Now now);
-  // The node is also left alone for the recheck timeout, and must then be unneeded for the full time again.
+  // For a taint or a deletion that was refused. The node counts as given back too.
   void failed(const std::string& group, const std::string& node, Now now);
+
+  // The node is left alone for the recheck timeout, and must then be unneeded for the full time again.
+  void given_back(const std::string& node, Now now);
 
   // Pods that `simulation` has placed on a node count as that node's. The simulation is left as it was found.
   [[nodiscard]] ScaleDownPlan plan(const ScaleDownInputs& inputs, fit::Simulation& simulation);

@@ -38,6 +38,12 @@ bool has_taint(const Node& node, std::string_view key) { return std::ranges::cou
 
 bool drained_by_bellows(const Node& node) { return node.annotations.find(removal_annotation) != nullptr; }
 
+bool abandoned(const Node& node, WallTime now) {
+  const auto taint = std::ranges::find(node.taints, deletion_taint, &Taint::key);
+  const Result<Duration> tainted_at = taint == node.taints.end() ? 0s : parse_duration(taint->value + "s");
+  return now - WallTime(tainted_at.value_or(0s)) >= 1h;
+}
+
 Write set_candidate_taint(const Node& node, bool wanted, WallTime now) {
   const auto added = wanted ? std::optional(std::pair(Taint::Effect::PreferNoSchedule, now)) : std::nullopt;
   return Write::patch(

@@ -14,6 +14,9 @@ namespace bellows::nodes {
 [[nodiscard]] bool has_taint(const Node& node, std::string_view key);
 // Whether Bellows has begun to remove the node, and has not undone that.
 [[nodiscard]] bool drained_by_bellows(const Node& node);
+// For a node in none of our groups, which may be another release's: whether its taint is too old for a removal under
+// way.
+[[nodiscard]] bool abandoned(const Node& node, WallTime now);
 
 [[nodiscard]] Write set_candidate_taint(const Node& node, bool wanted, WallTime now);
 [[nodiscard]] Write begin_removal(const Node& node, const DrainSettings& settings, WallTime now);

@@ -12,6 +12,8 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::UnorderedElementsAre;
 
+constexpr const char* foreign_mark = R"({"metadata":{"annotations":{"cluster.x-k8s.io/delete-machine":"yes"}}})";
+
 // g-0 is needed, and g-1 holds two small pods that fit on it.
 struct HalfEmptyFarm : Farm {
   explicit HalfEmptyFarm(std::uint64_t seed = 1) : Farm(seed) {
@@ -126,10 +128,51 @@ TEST_F(Drain, ARefusedResizeTakesTheMarkBack) {
 }
 
 TEST_F(Drain, AGroupIsNotLoweredWhileThatWouldTakeAMachineThatSomebodyElseMarked) {
-  api.patch(shop(Kind::Machine, "g-0"), R"({"metadata":{"annotations":{"cluster.x-k8s.io/delete-machine":"yes"}}})");
   start_draining();
+  api.patch(shop(Kind::Machine, "g-0"), foreign_mark);
   EXPECT_THAT(await_giving_back(3min), HasSubstr("another that is marked"));
-  EXPECT_EQ(size("g"), 2);
+  add_pod("third", "100m", "g-1");
+  simulation.advance(20min);
+  EXPECT_EQ(std::pair(size("g"), evicted.size()), std::pair(2, std::size_t{2}));
+  EXPECT_EQ(decisions("a", "g-1").at(0).reason, "MachinesInFlux");
+}
+
+TEST_F(Drain, AMachineThatSomebodyElseHasMarkedAndPaidForCostsNoSecondDecrement) {
+  start_draining();
+  machines_paused = true;
+  api.patch(shop(Kind::Machine, "g-1"), foreign_mark);
+  api.patch(group_path("g"), R"({"spec":{"replicas":1}})");
+  simulation.advance(1min);
+  EXPECT_EQ(size("g"), 1);
+}
+
+TEST_F(Drain, AnOperatorCanStopItUntilTheMachineIsMarked) {
+  start_draining();
+  api.patch(shop(Kind::Machine, "g-0"), foreign_mark);
+  simulation.advance(30s);
+  api.patch(node_path("g-1"),
+            R"({"metadata":{"annotations":{"cluster-autoscaler.kubernetes.io/scale-down-disabled":"true"}}})");
+  EXPECT_THAT(await_giving_back(1s), HasSubstr("scale-down-disabled"));
+}
+
+TEST_F(Drain, TheLastNodeOfAGroupWithoutCapacityHintsStaysTaintedUntilItHasGone) {
+  api.remove(shop(Kind::Pod, "big"));
+  api.remove(shop(Kind::Pod, "left"));
+  api.remove(shop(Kind::Pod, "right"));
+  api.patch(group_path("g"), R"({"metadata":{"annotations":{"capacity.cluster-autoscaler.kubernetes.io/cpu":null}}})");
+  machines_paused = true;
+  start_draining();
+  simulation.advance(2h);
+  EXPECT_EQ(size("g"), 0);
+  EXPECT_TRUE(tainted("g-0") && tainted("g-1"));
+}
+
+TEST_F(Drain, ANodeLeftTaintedIsGivenBackEvenIfItsGroupIsOneNoMore) {
+  start_draining();
+  kill("a");
+  api.patch(group_path("g"), R"({"metadata":{"annotations":null}})");
+  start("b");
+  EXPECT_TRUE(await([this] { return !tainted("g-1") && !cordoned(); }, 61min));
 }
 
 TEST_F(Drain, ATaintThatClusterAutoscalerLeftIsCleared) {

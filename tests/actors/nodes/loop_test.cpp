@@ -153,11 +153,14 @@ TEST_F(NodeLoop, ItOnlyExplainsWhileClusterAutoscalerRenewsItsLease) {
                         format_micro_time(simulation.wall())));
     renewal == 0 ? run() : simulation.advance(2s);
   }
+  const auto cut = api.inject({.verb = Watch, .path_has = "/leases"}, fault::CutOff{});
+  simulation.advance(30s);
+  api.lift(cut);
   EXPECT_TRUE(writes().empty());
   const Decision decision = decisions("a", "g").at(0);
   EXPECT_EQ(std::tuple(decision.desired, decision.applied, decision.steps.back().reason),
             std::tuple(1, false, "OtherWriter"));
-  EXPECT_TRUE(await([this] { return size("g") == 1; }, 25s));
+  EXPECT_TRUE(await([this] { return size("g") == 1; }, 90s));
 }
 
 TEST_F(NodeLoop, AQueueOfRequestsDrainsWithoutAPausePastAHopelessPod) {
@@ -170,6 +173,19 @@ TEST_F(NodeLoop, AQueueOfRequestsDrainsWithoutAPausePastAHopelessPod) {
   EXPECT_EQ(size("g"), 20);
   EXPECT_EQ(condition(request("job-9"), "Provisioned"), "True CapacityIsProvisioned");
   EXPECT_EQ(condition(request("job-9"), "Accepted"), "True Accepted");
+}
+
+TEST_F(NodeLoop, ARequestThatArrivesJustBeforeItsTemplateIsNotFailed) {
+  add_group("g", 1);
+  run();
+  add_request("job", check, 1);
+  const std::string pod_template = api.get(shop(Kind::PodTemplate, "job")).value();
+  api.remove(shop(Kind::PodTemplate, "job"));
+  simulation.advance(2s);
+  api.put(shop(Kind::PodTemplate, "job"), pod_template);
+  simulation.advance(1s);
+  EXPECT_EQ(condition(request("job"), "Provisioned"), "True CapacityIsFound")
+      << condition_message(request("job"), "Failed");
 }
 
 TEST_F(NodeLoop, AnAtomicRequestGetsAllOrNothingAndIsRetriedWithBackOff) {
