@@ -8,6 +8,7 @@
 #include "api/disruption_budget.hpp"
 #include "api/lease.hpp"
 #include "api/node.hpp"
+#include "api/node_metric.hpp"
 #include "api/pod.hpp"
 #include "api/provisioning_request.hpp"
 #include "api/replica_pool.hpp"
@@ -85,6 +86,8 @@ ObjectPtr Decoder::decode(Kind kind, Json json) {
       return state_->decode<VolumeAttachment>(kind, json, decode_attachment);
     case Kind::Node:
       return state_->decode<Node>(kind, json, decode_node);
+    case Kind::NodeMetric:
+      return state_->decode<NodeMetric>(kind, json, decode_node_metric);
     case Kind::ConfigMap:
       return state_->decode<ConfigMap>(kind, json, decode_config_map);
     case Kind::ReplicaPool:

@@ -77,7 +77,7 @@ class View {
   }
 
   // A node like this one with nothing on it, and no report.
-  [[nodiscard]] NodeLoad idle(const Node& like) const;
+  [[nodiscard]] NodeLoad idle(const NodePtr& like) const;
   // What a bound pod was last seen to use. Zero if that is not known.
   [[nodiscard]] Amounts measured(const Pod& pod) const;
 
