@@ -118,14 +118,23 @@ class RunningServer final : public HttpServer {
 }  // namespace
 
 Result<std::unique_ptr<HttpServer>> HttpServer::listen(const ServerOptions& options, Handler handler) {
+  std::optional<ServerTls> tls;
+  if (options.tls) {
+    Result<ServerTls> loaded = ServerTls::load(*options.tls);
+    if (!loaded) {
+      return failure(loaded.error());
+    }
+    tls = std::move(*loaded);
+  }
   const auto loop = std::make_shared<EventLoop>();
   Result<tcp::acceptor> acceptor = open_acceptor(loop->io(), options.address);
   if (!acceptor) {
     return failure(fmt::format("cannot listen on {}: {}", options.address.text(), acceptor.error()));
   }
   const tcp::endpoint bound = acceptor->local_endpoint();
-  auto state = std::make_shared<ServerState>(
-      ServerState{loop, options, std::move(handler), is_loopback(bound.address().to_string())});
+  const bool checks_host = !tls && is_loopback(bound.address().to_string());
+  auto state =
+      std::make_shared<ServerState>(ServerState{loop, options, std::move(handler), checks_host, std::move(tls)});
   return std::make_unique<RunningServer>(loop, std::make_shared<Listener>(std::move(state), std::move(*acceptor)),
                                          bound.port());
 }

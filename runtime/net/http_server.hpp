@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -35,17 +36,30 @@ struct ServerResponse {
   std::string body;
 };
 
+// Paths of PEM files. They are read again for each new connection, so a renewed certificate needs no restart.
+struct ServerTlsFiles {
+  std::string certificate;
+  std::string key;
+  std::optional<std::string> client_authority;  // If set, every client must show a certificate that it has signed.
+
+  // Whether they can be served now. The error names the file and the cause.
+  [[nodiscard]] Result<void> check() const;
+};
+
 struct ServerOptions {
   ListenAddress address;
   std::size_t max_body_bytes = 0;
   // Beyond it, the connection that has waited longest for its client is closed.
   std::size_t max_connections = 256;
-  // For reading a request, for the handler's answer (then 503), and for writing it.
+  // For the TLS handshake, for reading a request, for the handler's answer (then 503), and for writing it.
   Duration timeout = 10s;
+  // For the headers of a connection's later requests, if not `timeout`.
+  std::optional<Duration> idle_timeout;
+  std::optional<ServerTlsFiles> tls;
 };
 
-// An HTTP/1.1 server on a thread of its own. On loopback it refuses a foreign Host header, which is how a web page
-// would reach it through DNS rebinding.
+// An HTTP/1.1 server on a thread of its own. On loopback without TLS it refuses a foreign Host header, which is how a
+// web page would reach it through DNS rebinding.
 class HttpServer {
  public:
   // May be called later and from any thread; calls after the first, or after the server has gone, do nothing.

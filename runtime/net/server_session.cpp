@@ -4,6 +4,7 @@
 #include <optional>
 #include <tuple>
 
+#include <boost/asio/ssl/stream.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
@@ -68,7 +69,19 @@ class Session final : public ServerSession, public std::enable_shared_from_this<
     server_->sessions.insert(this);
     error_code ignored;
     std::ignore = socket_.set_option(asio::ip::tcp::no_delay(true), ignored);
-    read_header();
+    if (!server_->tls) {
+      return read_header();
+    }
+    tls_.emplace(socket_, server_->tls->current().new_session());
+    limit(server_->options.timeout);
+    tls_->async_handshake(asio::ssl::stream_base::server, [self = shared_from_this()](error_code error) {
+      if (error || !self->socket_.is_open()) {
+        self->server_->tls->handshake_failed(error.message());
+        self->close();
+      } else {
+        self->read_header();
+      }
+    });
   }
 
   [[nodiscard]] Clock::time_point waiting_since() const override {
@@ -121,11 +134,24 @@ class Session final : public ServerSession, public std::enable_shared_from_this<
     parser_.emplace();
     parser_->header_limit(max_header_bytes);
     parser_->body_limit(server_->options.max_body_bytes);
-    limit(server_->options.timeout);
-    http::async_read_some(socket_, input_, *parser_, then(&Session::invite_body));
+    limit(idling() ? *server_->options.idle_timeout : server_->options.timeout);
+    read(&Session::invite_body);
+  }
+
+  [[nodiscard]] bool idling() const { return turn_ > 0 && server_->options.idle_timeout; }
+
+  void read(void (Session::*step)()) {
+    if (tls_) {
+      http::async_read_some(*tls_, input_, *parser_, then(step));
+    } else {
+      http::async_read_some(socket_, input_, *parser_, then(step));
+    }
   }
 
   void invite_body() {
+    if (idling()) {
+      limit(server_->options.timeout);
+    }
     if (!parser_->is_done() && boost::beast::iequals(parser_->get()[http::field::expect], "100-continue")) {
       head_ = "HTTP/1.1 100 Continue\r\n\r\n";
       write({}, &Session::read_body);
@@ -140,11 +166,11 @@ class Session final : public ServerSession, public std::enable_shared_from_this<
     }
     // Beast reads no more at a time than the buffer has room for.
     input_.reserve(max_header_bytes);
-    http::async_read_some(socket_, input_, *parser_, then(&Session::read_body));
+    read(&Session::read_body);
   }
 
   void handle() {
-    if (server_->on_loopback && !names_loopback(parser_->get())) {
+    if (server_->checks_host && !names_loopback(parser_->get())) {
       return reply(plain(403, "the Host header must name localhost or a loopback address"));
     }
     const std::optional<ServerRequest> request = decode(parser_->get());
@@ -202,7 +228,12 @@ class Session final : public ServerSession, public std::enable_shared_from_this<
   }
 
   void write(std::string_view body, void (Session::*step)()) {
-    asio::async_write(socket_, std::array<asio::const_buffer, 2>{asio::buffer(head_), asio::buffer(body)}, then(step));
+    const std::array<asio::const_buffer, 2> buffers{asio::buffer(head_), asio::buffer(body)};
+    if (tls_) {
+      asio::async_write(*tls_, buffers, then(step));
+    } else {
+      asio::async_write(socket_, buffers, then(step));
+    }
   }
 
   // Closing a socket with unread bytes resets it, and the client could lose the answer.
@@ -220,6 +251,7 @@ class Session final : public ServerSession, public std::enable_shared_from_this<
 
   std::shared_ptr<ServerState> server_;
   asio::ip::tcp::socket socket_;
+  std::optional<asio::ssl::stream<asio::ip::tcp::socket&>> tls_;
   asio::steady_timer timer_;
   Clock::time_point waiting_since_;
   boost::beast::flat_buffer input_{std::size_t{2} * max_header_bytes};

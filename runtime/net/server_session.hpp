@@ -8,6 +8,7 @@
 
 #include "runtime/net/event_loop.hpp"
 #include "runtime/net/http_server.hpp"
+#include "runtime/net/server_tls.hpp"
 
 namespace bellows {
 
@@ -26,7 +27,8 @@ struct ServerState {
   std::shared_ptr<EventLoop> loop;
   ServerOptions options;
   HttpServer::Handler handler;
-  bool on_loopback = false;
+  bool checks_host = false;
+  std::optional<ServerTls> tls;
   std::set<ServerSession*> sessions;  // Those not yet closed.
 };
 

@@ -38,7 +38,7 @@ Result<void> trust(SSL_CTX* context, const TlsSettings& settings) {
   if (settings.skip_verify) {
     return {};
   }
-  SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
+  SSL_CTX_set_verify(context, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, nullptr);
   if (settings.system_roots) {
     SSL_CTX_set_default_verify_paths(context);
   }
@@ -57,27 +57,29 @@ Result<void> trust(SSL_CTX* context, const TlsSettings& settings) {
 }
 
 Result<void> identify(SSL_CTX* context, const TlsSettings& settings) {
-  if (settings.certificate.empty()) {
+  const bool client = settings.role == TlsSettings::Role::Client;
+  if (client && settings.certificate.empty()) {
     return {};
   }
+  const std::string whose = client ? "the client " : "the server ";
   const std::vector<Certificate> chain = read_certificates(settings.certificate);
   if (chain.empty()) {
-    return failure("the client certificate is not a valid PEM certificate");
+    return failure(whose + "certificate is not a valid PEM certificate");
   }
   const std::unique_ptr<EVP_PKEY, void (*)(EVP_PKEY*)> key(
       PEM_read_bio_PrivateKey(reader_of(settings.key).get(), nullptr, no_password, nullptr), &EVP_PKEY_free);
   if (!key) {
-    return failure("the client key is not an unencrypted PEM private key");
+    return failure(whose + "key is not an unencrypted PEM private key");
   }
   if (X509_check_private_key(chain.front().get(), key.get()) != 1) {
-    return failure("the client key does not belong to the client certificate");
+    return failure(whose + "key does not belong to " + whose + "certificate");
   }
   bool usable = SSL_CTX_use_cert_and_key(context, chain.front().get(), key.get(), nullptr, 1) == 1;
   for (std::size_t index = 1; usable && index < chain.size(); ++index) {
     usable = SSL_CTX_add1_chain_cert(context, chain[index].get()) == 1;
   }
   if (!usable) {
-    return failure("the client certificate cannot be used: " + describe_failure(nullptr));
+    return failure(whose + "certificate cannot be used: " + describe_failure(nullptr));
   }
   return {};
 }
@@ -87,7 +89,7 @@ Result<void> identify(SSL_CTX* context, const TlsSettings& settings) {
 void FreeBioChain::operator()(BIO* chain) const { BIO_free_all(chain); }
 
 TlsContext::TlsContext(TlsSettings settings)
-    : settings_(std::move(settings)), context_(SSL_CTX_new(TLS_client_method()), &SSL_CTX_free) {
+    : settings_(std::move(settings)), context_(SSL_CTX_new(TLS_method()), &SSL_CTX_free) {
   if (!context_) {
     throw std::bad_alloc();
   }
@@ -96,6 +98,12 @@ TlsContext::TlsContext(TlsSettings settings)
   SSL_CTX_set_options(context_.get(), SSL_OP_IGNORE_UNEXPECTED_EOF | SSL_OP_NO_RENEGOTIATION);
   SSL_CTX_set_mode(context_.get(), SSL_MODE_RELEASE_BUFFERS);
   SSL_CTX_set_read_ahead(context_.get(), 1);
+  if (settings_.role == TlsSettings::Role::Server) {
+    // No resumption: each connection shows its certificate to the authority of the day.
+    SSL_CTX_set_session_cache_mode(context_.get(), SSL_SESS_CACHE_OFF);
+    SSL_CTX_set_options(context_.get(), SSL_OP_NO_TICKET);
+    SSL_CTX_set_num_tickets(context_.get(), 0);
+  }
 }
 
 Result<std::shared_ptr<const TlsContext>> TlsContext::make(const TlsSettings& settings) {
@@ -125,6 +133,14 @@ BioChain TlsContext::wrap(BioChain below, const std::string& host) const {
   }
   BIO_push(chain.get(), below.release());
   return chain;
+}
+
+SSL* TlsContext::new_session() const {
+  SSL* const session = SSL_new(context_.get());
+  if (session == nullptr) {
+    throw std::bad_alloc();
+  }
+  return session;
 }
 
 std::string describe_failure(BIO* chain) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 
@@ -16,6 +17,10 @@ using BioChain = std::unique_ptr<BIO, FreeBioChain>;
 
 // The texts are PEM.
 struct TlsSettings {
+  enum class Role : std::uint8_t { Client, Server };
+
+  Role role = Role::Client;
+  // A server that has one requires a certificate of every client.
   std::string authority;
   bool system_roots = false;
   bool skip_verify = false;
@@ -25,7 +30,7 @@ struct TlsSettings {
   bool operator==(const TlsSettings&) const = default;
 };
 
-// Whom a client trusts, and the certificate it shows. Any thread may use it.
+// Whom one end of a connection trusts, and the certificate it shows. Any thread may use it.
 class TlsContext {
  public:
   [[nodiscard]] static Result<std::shared_ptr<const TlsContext>> make(const TlsSettings& settings);
@@ -36,6 +41,8 @@ class TlsContext {
 
   // Lays TLS over `below`. The handshake will accept only a certificate for `host`, a name or an IP address.
   [[nodiscard]] BioChain wrap(BioChain below, const std::string& host) const;
+  // A server's side of one connection. The caller owns it.
+  [[nodiscard]] SSL* new_session() const;
 
  private:
   TlsSettings settings_;

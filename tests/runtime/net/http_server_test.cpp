@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "tests/runtime/config/scratch_directory.hpp"
 #include "tests/runtime/net/loopback.hpp"
 
 namespace bellows::test {
@@ -151,6 +152,59 @@ TEST_F(HttpServerTest, ItsPortIsTakenWhileItRunsAndFreeAtOnceAfterwards) {
   EXPECT_EQ(listen().error(), "cannot listen on " + options.address.text() + ": Address already in use");
   server.reset();
   EXPECT_TRUE(listen());
+}
+
+class HttpsServerTest : public HttpServerTest {
+ protected:
+  HttpsServerTest() { options.tls = {files.write("tls.crt", own.certificate), files.write("tls.key", own.key)}; }
+
+  // Empty if the server does not answer.
+  std::string ask(const Identity& trusted, const Identity& shown = {}, const std::string& request = get("/", "a.test")) {
+    Peer peer = connect("");
+    if (!peer.connect_tls({.authority = trusted.certificate, .certificate = shown.certificate, .key = shown.key})) {
+      return "";
+    }
+    peer.write(request);
+    return peer.read_message();
+  }
+
+  ScratchDirectory files;
+  Identity authority = issue("authority");
+  Identity other = issue("other");
+  Identity own = issue("server", &authority, "IP:127.0.0.1");
+};
+
+TEST_F(HttpsServerTest, AnswersOnlyClientsThatItsAuthorityHasSigned) {
+  options.tls->client_authority = files.write("ca.crt", authority.certificate);
+  const std::string large(100'000, 'x');
+  EXPECT_TRUE(ask(authority, issue("client", &authority), "POST / HTTP/1.1\r\nContent-Length: 100000\r\n\r\n" + large)
+                  .ends_with("POST / " + large));
+  EXPECT_EQ(ask(authority, issue("client", &other)), "");
+  EXPECT_EQ(ask(authority), "");
+  EXPECT_THAT(connect(get("/")).read_message(), ::testing::Not(HasSubstr("HTTP")));
+}
+
+TEST_F(HttpsServerTest, TakesUpRenewedFilesOnceTheyAreWhole) {
+  EXPECT_THAT(ask(authority), StartsWith("HTTP/1.1 200"));
+  const Identity renewed = issue("server", &other, "IP:127.0.0.1");
+  files.write("tls.crt", renewed.certificate);
+  EXPECT_THAT(ask(authority), StartsWith("HTTP/1.1 200"));
+  files.write("tls.key", renewed.key);
+  EXPECT_EQ(ask(authority), "");
+  EXPECT_THAT(ask(other), StartsWith("HTTP/1.1 200"));
+}
+
+TEST_F(HttpsServerTest, ClosesOnAHandshakeThatStalls) {
+  options.timeout = 100ms;
+  EXPECT_TRUE(connect("\x16\x03").await_close());
+}
+
+TEST_F(HttpsServerTest, DoesNotStartOnUnusableFiles) {
+  options.tls->client_authority = files.write("ca.crt", "");
+  EXPECT_THAT(listen().error(), AllOf(HasSubstr("ca.crt"), HasSubstr("is empty")));
+  options.tls->client_authority.reset();
+  files.write("tls.key", other.key);
+  EXPECT_THAT(listen().error(), AllOf(HasSubstr("tls.key"), HasSubstr("does not belong")));
 }
 
 }  // namespace

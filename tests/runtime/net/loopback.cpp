@@ -100,6 +100,11 @@ bool Peer::accept_tls(const Identity& identity) {
   return BIO_do_handshake(chain_.get()) == 1;
 }
 
+bool Peer::connect_tls(const TlsSettings& settings) {
+  chain_ = TlsContext::make(settings).value()->wrap(std::move(chain_), "127.0.0.1");
+  return BIO_do_handshake(chain_.get()) == 1;
+}
+
 std::string Peer::server_name() const {
   const char* const name = SSL_get_servername(session_of(chain_), TLSEXT_NAMETYPE_host_name);
   return name == nullptr ? "" : name;

@@ -65,6 +65,8 @@ class Peer {
 
   // False if the handshake fails. A client certificate is asked for, and taken on trust.
   bool accept_tls(const Identity& identity);
+  // False if the handshake fails. Under TLS 1.3 a refused client certificate shows only at the next read.
+  bool connect_tls(const TlsSettings& settings);
   [[nodiscard]] std::string server_name() const;
   [[nodiscard]] std::string client_name() const;
 
