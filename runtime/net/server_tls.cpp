@@ -26,7 +26,7 @@ Result<ServerTls> ServerTls::load(const ServerTlsFiles& files) {
 }
 
 Result<void> ServerTls::refresh() {
-  TlsSettings settings{.role = TlsSettings::Role::Server, .skip_verify = !files_.client_authority};
+  TlsSettings settings{.skip_verify = !files_.client_authority, .role = TlsSettings::Role::Server};
   Result<void> read =
       read_into(settings.certificate, files_.certificate)
           .and_then([&] { return read_into(settings.key, files_.key); })

@@ -19,13 +19,12 @@ using BioChain = std::unique_ptr<BIO, FreeBioChain>;
 struct TlsSettings {
   enum class Role : std::uint8_t { Client, Server };
 
-  Role role = Role::Client;
-  // A server that has one requires a certificate of every client.
   std::string authority;
   bool system_roots = false;
   bool skip_verify = false;
   std::string certificate;
   std::string key;
+  Role role = Role::Client;  // A server that verifies requires a certificate of every client.
 
   bool operator==(const TlsSettings&) const = default;
 };
