@@ -1,4 +1,6 @@
 #include "actors/controller.hpp"
+#include "actors/load/protocol.hpp"
+#include "actors/nodes/nodes_actor.hpp"
 #include "actors/replicas/protocol.hpp"
 #include "runtime/actor/caf_host.hpp"
 
@@ -6,6 +8,8 @@ namespace bellows {
 
 BELLOWS_HOST(Elector);
 BELLOWS_HOST(ControllerActor);
+BELLOWS_HOST(load::Extender);
+BELLOWS_HOST(nodes::NodeAutoscaler);
 BELLOWS_HOST(replicas::PlacementScheduler);
 BELLOWS_HOST(replicas::PoolAutoscaler);
 

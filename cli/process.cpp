@@ -36,6 +36,12 @@ Process::Process(const Outside& outside, const RunOptions& options)
   if (options.controllers.contains(Controller::Nodes)) {
     spawn_nodes(outside);
   }
+  if (options.controllers.contains(Controller::LoadAware)) {
+    spawn_load_aware();
+  }
+  if (!options.load.leader_pod.empty() && !options.client.dry_run) {
+    spawn_leader_label();
+  }
 }
 
 Elector::Address Process::spawn_elector(const Outside& outside) {
@@ -125,7 +131,8 @@ void Process::spawn_nodes(const Outside& outside) {
   }
   ActorSpec spec = prepare("nodes", nodes::View::kinds(options.settings));
   spec.own_thread = true;
-  supervisor_.host<ControllerActor>(spec, nodes::controller(surroundings(), management, options));
+  sample_readers_.emplace_back(
+      supervisor_.host<nodes::NodeAutoscaler>(spec, nodes::controller(surroundings(), management, options)));
 }
 
 AdminSources Process::admin_sources() const {

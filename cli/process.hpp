@@ -31,6 +31,8 @@ class Process {
   // Stops deciding and writing, and hands the lease over.
   void resign(Reply<Resigned> reply) const { elector_.send(Resign{std::move(reply)}); }
   [[nodiscard]] AdminSources admin_sources() const;
+  // Empty unless the load-aware controller runs.
+  [[nodiscard]] const HttpServer::Handler& extender() const { return extender_; }
 
  private:
   [[nodiscard]] Elector::Address spawn_elector(const Outside& outside);
@@ -42,6 +44,8 @@ class Process {
   void spawn_hpa();
   void spawn_replicas();
   void spawn_nodes(const Outside& outside);
+  void spawn_load_aware();
+  void spawn_leader_label();
 
   const Clock& clock_;
   RunOptions options_;
@@ -54,6 +58,8 @@ class Process {
   Journal::Address journal_;
   Informers informers_;
   std::vector<std::shared_ptr<const CacheStatus>> caches_;
+  std::vector<Recipient<load::Samples>> sample_readers_;
+  HttpServer::Handler extender_;
 };
 
 }  // namespace bellows::cli

@@ -51,6 +51,15 @@ Result<std::unique_ptr<HttpServer>> serve(const char* flag, const std::optional<
   });
 }
 
+Result<std::unique_ptr<HttpServer>> serve_extender(const Process& process, const LoadOptions& options) {
+  if (!process.extender()) {
+    return nullptr;
+  }
+  return HttpServer::listen(options.server(), process.extender()).map_error([](const std::string& error) {
+    return "--extender-address: " + error;
+  });
+}
+
 struct Cluster {
   ClusterConfig config;
   Connector connector;
@@ -138,11 +147,15 @@ Exit run(RunOptions options) {
                          .management = *management ? (*management)->connector.transport() : nullptr,
                          .management_server = *management ? (*management)->config.url.address.text() : ""},
                         options);
+  // Before the probes, so that a replica that is ready is listening.
+  const auto extender = serve_extender(process, options.load);
   const auto admin = serve("--admin-address", options.admin_address, admin_handler(process.admin_sources()));
   const auto probes = serve("--probe-address", options.probe_address, probe_handler(process.admin_sources()));
-  if (!admin || !probes) {
-    log::error("{}", admin ? probes.error() : admin.error());
-    shut_down(process, options.election.renew_deadline, Exit::Failure);
+  for (const auto* server : {&extender, &admin, &probes}) {
+    if (!*server) {
+      log::error("{}", server->error());
+      shut_down(process, options.election.renew_deadline, Exit::Failure);
+    }
   }
 
   int received = 0;

@@ -14,7 +14,8 @@ FlagValue controller_set(std::set<Controller>& setting) {
   return {"NAME,...", fmt::format("{}", fmt::join(shown, ",")), [&setting](std::string_view given) -> Result<void> {
             const Choices<Controller> choices{{to_string(Controller::Hpa), Controller::Hpa},
                                               {to_string(Controller::Replicas), Controller::Replicas},
-                                              {to_string(Controller::Nodes), Controller::Nodes}};
+                                              {to_string(Controller::Nodes), Controller::Nodes},
+                                              {to_string(Controller::LoadAware), Controller::LoadAware}};
             setting.clear();
             for (const std::string_view name : split_list(given)) {
               const Result<Controller> controller = choose(choices, name);
@@ -112,6 +113,7 @@ std::vector<FlagGroup> RunOptions::flags() {
   std::vector<FlagGroup> groups{cluster_flags(*this), election_flags(*this), observation_flags(*this),
                                 hpa_flags(hpa, warnings)};
   std::ranges::move(node_flags(nodes, warnings), std::back_inserter(groups));
+  groups.push_back(load_flags(load));
   return groups;
 }
 
@@ -131,7 +133,11 @@ Result<void> RunOptions::check() const {
   if (!nodes.settings.scale_up.balance.labels.empty() && !nodes.settings.scale_up.balance.ignored_labels.empty()) {
     return failure("--balancing-label: cannot be combined with --balancing-ignore-label");
   }
-  return {};
+  if (!controllers.contains(Controller::LoadAware)) {
+    return {};
+  }
+  return watch_namespaces.empty() ? load.check()
+                                  : failure("--watch-namespaces: the load-aware controller must see every pod");
 }
 
 }  // namespace bellows::cli

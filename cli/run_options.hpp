@@ -7,6 +7,7 @@
 
 #include "actors/election/settings.hpp"
 #include "actors/hpa/options.hpp"
+#include "cli/load_flags.hpp"
 #include "cli/node_flags.hpp"
 #include "model/decision.hpp"
 #include "runtime/kube/client_actor.hpp"
@@ -33,6 +34,7 @@ struct RunOptions {
 
   hpa::Options hpa;
   NodeOptions nodes;
+  LoadOptions load;
 
   std::vector<std::string> warnings;  // About flags that have no effect.
 

@@ -17,6 +17,9 @@ struct CacheReport {
   std::size_t unusable = 0;             // Those of `objects` that have a defect.
   std::optional<Instant> last_contact;  // Of several namespaces, that of the one heard from longest ago.
   std::string problem;                  // Why the cache is not live, if a cause is known.
+  std::string source;                   // Set instead of `kind` for a resource that is polled.
+
+  [[nodiscard]] std::string resource() const { return source.empty() ? resource_of(kind).qualified_name() : source; }
 };
 
 // An informer's last word on its cache. It lives outside the actor, so any thread can read it while the actor is busy.

@@ -6,7 +6,7 @@
 namespace bellows::nodes {
 namespace {
 
-class NodesActor final : public ControllerActor {
+class NodesActor final : public NodeAutoscaler {
  public:
   NodesActor(Context& context, const Address& self, Surroundings surroundings, ApiClient::Address management,
              Options options)
@@ -30,6 +30,8 @@ class NodesActor final : public ControllerActor {
     }
   }
 
+  void on(load::Samples samples) override { samples_.put(std::move(samples)); }
+
   // The last leader's purchases and half-done removals must all be seen, however far the watches lag.
   void on(Leadership leadership) override {
     loop_.reset();
@@ -51,15 +53,16 @@ class NodesActor final : public ControllerActor {
   Options options_;
   Feed feed_;
   View view_;
+  load::SampleInbox samples_;
   std::optional<Term> term_;
   std::optional<NodeLoop> loop_;
 };
 
 }  // namespace
 
-ControllerActor::Factory controller(Surroundings surroundings, ApiClient::Address management, Options options) {
+NodeAutoscaler::Factory controller(Surroundings surroundings, ApiClient::Address management, Options options) {
   return [around = std::move(surroundings), client = std::move(management), all = std::move(options)](
-             Context& context, const ControllerActor::Address& self) {
+             Context& context, const NodeAutoscaler::Address& self) {
     return std::make_unique<NodesActor>(context, self, around, client, all);
   };
 }

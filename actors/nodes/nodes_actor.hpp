@@ -3,12 +3,15 @@
 #include <vector>
 
 #include "actors/controller.hpp"
+#include "actors/load/samples.hpp"
 #include "actors/nodes/options.hpp"
 
 namespace bellows::nodes {
 
+using NodeAutoscaler = Actor<Changes, Leadership, load::Samples>;
+
 // `management` is the client of the cluster that holds the Cluster API objects.
-[[nodiscard]] ControllerActor::Factory controller(Surroundings surroundings, ApiClient::Address management,
-                                                  Options options);
+[[nodiscard]] NodeAutoscaler::Factory controller(Surroundings surroundings, ApiClient::Address management,
+                                                 Options options);
 
 }  // namespace bellows::nodes

@@ -54,7 +54,7 @@ std::string json_actor(const ActorReport& actor) {
 std::string json_cache(const CacheReport& cache, Instant now) {
   return fmt::format(
       R"({{"resource":"{}","state":"{}","synced":{},"objects":{},"unusable":{},"lastContactSeconds":{},"problem":{}}})",
-      resource_of(cache.kind).qualified_name(), to_string(cache.state), cache.synced, cache.objects, cache.unusable,
+      cache.resource(), to_string(cache.state), cache.synced, cache.objects, cache.unusable,
       cache.last_contact ? json_seconds(now - *cache.last_contact) : "null", json_string(cache.problem));
 }
 
@@ -82,7 +82,7 @@ ServerResponse readiness(const std::vector<CacheReport>& caches) {
   std::vector<std::string> problems;
   for (const CacheReport& cache : caches) {
     if (!cache.synced) {
-      problems.push_back(fmt::format("the cache of {} has not synced: {}", resource_of(cache.kind).qualified_name(),
+      problems.push_back(fmt::format("the cache of {} has not synced: {}", cache.resource(),
                                      cache.problem.empty() ? "its first list is not complete" : cache.problem));
     }
   }

@@ -71,7 +71,7 @@ Families cache_families(const std::vector<CacheReport>& caches, Instant now) {
   MetricFamily unusable{"bellows_cache_unusable_objects", "Cached objects with a field that cannot be used.", Gauge};
   MetricFamily silence{"bellows_cache_last_contact_seconds", "Time since the server was last heard from.", Gauge};
   for (const CacheReport& cache : caches) {
-    const ClientMetric::Label resource{"resource", resource_of(cache.kind).qualified_name()};
+    const ClientMetric::Label resource{"resource", cache.resource()};
     for (const CacheState state : {Syncing, Live, Stale, Absent, Forbidden}) {
       states.metric.push_back(series({resource, {"state", std::string(to_string(state))}}, cache.state == state));
     }

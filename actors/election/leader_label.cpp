@@ -1,0 +1,120 @@
+#include "actors/election/leader_label.hpp"
+
+#include "actors/mandate.hpp"
+#include "runtime/backoff.hpp"
+#include "runtime/log.hpp"
+
+namespace bellows {
+namespace {
+
+constexpr std::string_view label = "bellows.dev/leader";
+constexpr Duration check_interval = 30s;
+
+struct Member {
+  std::string name;
+  std::string release;
+  bool labelled = false;
+
+  static Member decode(Json pod) {
+    const Json metadata = pod.required("metadata");
+    return {metadata.required("name").string(), metadata["labels"]["app.kubernetes.io/instance"].string(),
+            metadata["labels"][label].text() == "true"};
+  }
+};
+
+class LeaderLabel final : public ControllerActor {
+ public:
+  LeaderLabel(Context& context, const Address& self, Surroundings surroundings, ObjectKey pod)
+      : context_(context), surroundings_(std::move(surroundings)), pod_(std::move(pod)) {
+    surroundings_.elector.send(Follow{context.name(), self});
+  }
+
+  // It reads its few pods itself: no cache need cover this namespace.
+  void on(Changes /*changes*/) override {}
+
+  void on(Leadership leadership) override {
+    next_ = {};
+    mandate_.reset();
+    if (leadership.term) {
+      mandate_.emplace(context_, surroundings_, *leadership.term);
+      retries_.reset();
+      check();
+    }
+  }
+
+ private:
+  [[nodiscard]] std::string path(std::string_view name = {}) const {
+    return resource_of(Kind::Pod).path(pod_.ns, name);
+  }
+
+  void check() {
+    read(path(pod_.name), [this](Json pod) {
+      const std::string labelled = with_query(path(), {{"labelSelector", fmt::format("{}=true", label)}});
+      read(labelled, [this, own = Member::decode(pod)](Json list) { mend(own, list); });
+    });
+  }
+
+  // One write, and then another look.
+  void mend(const Member& own, Json labelled) {
+    for (const Json item : labelled["items"].items()) {
+      const Member other = Member::decode(item);
+      if (other.labelled && other.name != own.name && other.release == own.release) {
+        return set(other.name, "null");
+      }
+    }
+    if (!own.labelled) {
+      return set(own.name, R"("true")");
+    }
+    retries_.reset();
+    next_ = context_.after(check_interval, [this] { check(); });
+  }
+
+  void read(std::string target, std::function<void(Json)> use) {
+    mandate_->api().get(std::move(target), [this, then = std::move(use)](const ApiResult& answer) {
+      const auto used = [&then](Json json) {
+        then(json);
+        return true;
+      };
+      if (const Result<bool> done = answer ? decode_json(*answer, used) : failure(answer.error().message); !done) {
+        retry(done.error());
+      }
+    });
+  }
+
+  // The pause grows, in case something else keeps undoing the write.
+  void set(const std::string& name, std::string_view value) {
+    mandate_->write({.urgency = Write::Urgency::Scale,
+                     .path = path(name),
+                     .body = fmt::format(R"({{"metadata":{{"labels":{{"{}":{}}}}}}})", label, value)},
+                    [this](const ApiResult& answer) {
+                      if (answer || answer.error().outdated()) {
+                        next_ = context_.after(retries_.next(), [this] { check(); });
+                      } else {
+                        retry(answer.error().message);
+                      }
+                    });
+  }
+
+  void retry(const std::string& cause) {
+    log::warn("pod {} cannot be labelled as the leader: {}", pod_.text(), cause);
+    next_ = context_.after(std::max<Duration>(retries_.next(), 1s), [this] { check(); });
+  }
+
+  Context& context_;
+  Surroundings surroundings_;
+  ObjectKey pod_;
+  std::optional<Mandate> mandate_;
+  Backoff retries_{50ms, check_interval};
+  Timer next_;
+};
+
+}  // namespace
+
+ControllerActor::Factory leader_label(Surroundings surroundings, ObjectKey pod) {
+  return
+      [around = std::move(surroundings), key = std::move(pod)](Context& context, const ControllerActor::Address& self) {
+        return std::make_unique<LeaderLabel>(context, self, around, key);
+      };
+}
+
+}  // namespace bellows
