@@ -129,7 +129,7 @@ void Process::spawn_nodes(const Outside& outside) {
     config.name = name;
     spawn_informer(config);
   }
-  ActorSpec spec = prepare("nodes", nodes::View::kinds(options.settings));
+  ActorSpec spec = prepare("nodes", nodes::View::kinds(options.settings, options.load_aware));
   spec.own_thread = true;
   sample_readers_.emplace_back(
       supervisor_.host<nodes::NodeAutoscaler>(spec, nodes::controller(surroundings(), management, options)));

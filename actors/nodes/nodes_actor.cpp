@@ -14,13 +14,13 @@ class NodesActor final : public NodeAutoscaler {
         surroundings_(std::move(surroundings)),
         management_(std::move(management)),
         options_(std::move(options)),
-        feed_(context.name(), surroundings_.informers, View::kinds(options_.settings), self),
-        view_(options_.settings, options_.cluster_api) {
+        feed_(context.name(), surroundings_.informers, View::kinds(options_.settings, options_.load_aware), self),
+        view_(options_.settings, options_.cluster_api, options_.load_aware) {
     surroundings_.elector.send(Follow{context.name(), self});
   }
 
   void on(Changes changes) override {
-    view_.apply(changes, context_.clock().boot());
+    view_.apply(changes, context_.clock().now());
     if (loop_) {
       loop_->changed(changes);
     }

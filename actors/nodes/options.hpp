@@ -1,7 +1,9 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
+#include "policies/load/args.hpp"
 #include "policies/nodes/cluster_api/provider.hpp"
 #include "policies/nodes/settings.hpp"
 
@@ -12,7 +14,8 @@ inline constexpr std::string_view rival_lease_name = "cluster-autoscaler";
 struct Options {
   Settings settings;
   ClusterApiSettings cluster_api;
-  std::string ns;  // Of the two ConfigMaps and cluster-autoscaler's Lease.
+  std::optional<load::Args> load_aware;  // Set if the scheduler places by real load too.
+  std::string ns;                        // Of the two ConfigMaps and cluster-autoscaler's Lease.
   // True if Bellows elects on cluster-autoscaler's own Lease, whose holder is then no rival.
   bool shares_rival_lease = false;
   bool write_status = true;

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cassert>
+#include <map>
 
 #include "policies/fit/board.hpp"
+#include "policies/fit/extra_check.hpp"
 
 namespace bellows::fit {
 namespace {
@@ -24,11 +26,28 @@ struct Search {
   // The last node that it found.
   NodeId found = 0;
   std::uint64_t found_serial = 0;
-  // The nodes in [from, refused_below) refuse it for as long as `version` holds.
+};
+
+// The nodes in [from, refused_below) refuse a class for as long as `version` holds.
+struct Refusals {
   NodeId from = 0;
   NodeId refused_below = 0;
   std::uint64_t version = 0;
 };
+
+// A pod as the board and the extra check know it.
+struct Candidate {
+  PodClass& kind;
+  ExtraCheck::Sort sort = 0;
+};
+
+template <class T>
+T& entry(std::vector<T>& all, ClassId id) {
+  if (id >= all.size()) {
+    all.resize(id + 1);
+  }
+  return all[id];
+}
 
 }  // namespace
 
@@ -37,7 +56,11 @@ struct Simulation::State {
 
   Board board;
   std::vector<Move> moves;
-  std::vector<Search> searches;  // By class.
+  ExtraCheck* extra = nullptr;
+  // An extra check can tell apart pods that the board cannot, so then each pair is a class.
+  std::map<std::pair<ClassId, ExtraCheck::Sort>, ClassId> split_classes;
+  std::vector<Search> searches;    // By the board's class.
+  std::vector<Refusals> refusals;  // By class.
   // Counts the changes that may let any node accept any pod. A placement does not, as a rule: it only takes room.
   std::uint64_t reliefs = 0;
   std::uint64_t volume_placements = 0;
@@ -50,42 +73,69 @@ struct Simulation::State {
     return reliefs + Topology::version(kind.member) + (kind.uses_volumes ? volume_placements : 0);
   }
 
-  Search& search(const PodClass& kind) {
-    if (kind.id >= searches.size()) {
-      searches.resize(kind.id + 1);
+  Search& search(const PodClass& kind) { return entry(searches, kind.id); }
+
+  Candidate candidate(const Pod& pod) { return {board.class_of(pod), extra == nullptr ? 0 : extra->sort_of(pod)}; }
+
+  ClassId class_of(const Candidate& pod) {
+    if (extra == nullptr) {
+      return pod.kind.id;
     }
-    return searches[kind.id];
+    return split_classes.try_emplace({pod.kind.id, pod.sort}, static_cast<ClassId>(split_classes.size())).first->second;
+  }
+
+  Rule check(const Candidate& pod, NodeId id) {
+    const Verdict verdict{board.check(pod.kind, id)};
+    return extra == nullptr || verdict.refused() || extra->admits(pod.sort, id) ? verdict.rule : Rule::Extra;
+  }
+
+  void attach(const PodPtr& pod, PodClass& kind, NodeId id, std::size_t position) {
+    if (extra != nullptr) {
+      extra->placed(*pod, id);
+    }
+    board.attach(pod, kind, id, position);
+  }
+
+  PodPtr detach(PodClass& kind, NodeId id, std::size_t position) {
+    PodPtr pod = board.detach(kind, id, position);
+    if (extra != nullptr) {
+      extra->unplaced(*pod, id);
+    }
+    return pod;
   }
 
   void unplace(NodeId id, std::size_t position) {
     PodClass& kind = board.class_of(*site(id).occupancy->pods[position]);
-    moves.push_back({Move::Type::Unplace, id, &kind, position, board.detach(kind, id, position)});
+    moves.push_back({Move::Type::Unplace, id, &kind, position, detach(kind, id, position)});
     ++reliefs;
   }
 
   void undo(const Move& move) {
     switch (move.type) {
       case Move::Type::AddNode:
+        if (extra != nullptr) {
+          extra->pop_node();
+        }
         return board.pop_node();
       case Move::Type::RemoveNode:
         return board.set_removed(move.node, false);
       case Move::Type::Close:
         return board.set_closed(move.node, false);
       case Move::Type::Place:
-        board.detach(*move.kind, move.node, site(move.node).occupancy->pods.size() - 1);
+        detach(*move.kind, move.node, site(move.node).occupancy->pods.size() - 1);
         return board.volumes().release(move.position);
       case Move::Type::Unplace:
-        return board.attach(move.pod, *move.kind, move.node, move.position);
+        return attach(move.pod, *move.kind, move.node, move.position);
     }
   }
 
   template <class Allowed>
-  std::optional<NodeId> scan(PodClass& kind, NodeId begin, NodeId end, const Allowed& allowed) {
-    if (kind.everywhere != Rule::None) {
+  std::optional<NodeId> scan(const Candidate& pod, NodeId begin, NodeId end, const Allowed& allowed) {
+    if (pod.kind.everywhere != Rule::None) {
       return std::nullopt;
     }
-    return board.rooms().first(*kind.requests, begin, end,
-                               [&](NodeId id) { return allowed(id) && board.check(kind, id) == Rule::None; });
+    return board.rooms().first(*pod.kind.requests, begin, end,
+                               [&](NodeId id) { return allowed(id) && check(pod, id) == Rule::None; });
   }
 
   // Where to start among the nodes from `lowest` up.
@@ -95,13 +145,13 @@ struct Simulation::State {
   }
 
   template <class Allowed>
-  std::optional<NodeId> go_round(PodClass& kind, NodeId lowest, NodeId first, const Allowed& allowed) {
-    std::optional<NodeId> found = scan(kind, first, size(), allowed);
+  std::optional<NodeId> go_round(const Candidate& pod, NodeId lowest, NodeId first, const Allowed& allowed) {
+    std::optional<NodeId> found = scan(pod, first, size(), allowed);
     if (!found) {
-      found = scan(kind, lowest, first, allowed);
+      found = scan(pod, lowest, first, allowed);
     }
     if (found) {
-      Search& last = search(kind);
+      Search& last = search(pod.kind);
       last.found = *found;
       last.found_serial = site(*found).serial;
     }
@@ -113,6 +163,13 @@ Simulation::Simulation(const Cluster& cluster) : state_(std::make_unique<State>(
 Simulation::Simulation(Simulation&&) noexcept = default;
 Simulation& Simulation::operator=(Simulation&&) noexcept = default;
 Simulation::~Simulation() = default;
+
+void Simulation::set_extra_check(ExtraCheck& check) {
+  assert(state_->moves.empty() && "the check would miss the changes so far");
+  state_->extra = &check;
+}
+
+ExtraCheck* Simulation::extra_check() const { return state_->extra; }
 
 NodeId Simulation::size() const { return state_->size(); }
 
@@ -130,13 +187,16 @@ const Resources& Simulation::requested(NodeId id) const { return state_->site(id
 
 const Resources& Simulation::allocatable(NodeId id) const { return *state_->site(id).allocatable; }
 
-ClassId Simulation::class_of(const Pod& pod) const { return state_->board.class_of(pod).id; }
+ClassId Simulation::class_of(const Pod& pod) const { return state_->class_of(state_->candidate(pod)); }
 
 const Resources& Simulation::requests(const Pod& pod) const { return *state_->board.class_of(pod).requests; }
 
 NodeId Simulation::add_node(const NodePtr& like, const std::vector<PodPtr>& overhead, std::string_view sibling) {
   const NodeId id = state_->board.push_node(like, sibling);
   state_->moves.push_back({Move::Type::AddNode, id});
+  if (state_->extra != nullptr) {
+    state_->extra->push_node(like);
+  }
   for (const PodPtr& pod : overhead) {
     place(pod, id);
   }
@@ -166,7 +226,7 @@ void Simulation::place(const PodPtr& pod, NodeId id) {
   Board& board = state_->board;
   PodClass& kind = board.class_of(*pod);
   state_->moves.push_back({Move::Type::Place, id, &kind, board.volumes().reserved()});
-  board.attach(pod, kind, id, pods(id).size());
+  state_->attach(pod, kind, id, pods(id).size());
   if (kind.uses_volumes) {
     // A volume that is attached already takes no further slot.
     board.volumes().reserve(kind.volumes, id);
@@ -196,21 +256,24 @@ void Simulation::rollback(Mark mark) {
   }
 }
 
-Verdict Simulation::check(const Pod& pod, NodeId id) const {
-  return {state_->board.check(state_->board.class_of(pod), id)};
-}
+Verdict Simulation::check(const Pod& pod, NodeId id) const { return {state_->check(state_->candidate(pod), id)}; }
 
 std::string Simulation::explain(const Pod& pod, NodeId id) const {
-  return state_->board.explain(state_->board.class_of(pod), id);
+  const Candidate candidate = state_->candidate(pod);
+  if (state_->extra != nullptr && state_->check(candidate, id) == Rule::Extra) {
+    return state_->extra->explain(candidate.sort, id);
+  }
+  return state_->board.explain(candidate.kind, id);
 }
 
 std::optional<NodeId> Simulation::find(const Pod& pod, NodeId from) const {
-  PodClass& kind = state_->board.class_of(pod);
-  Search& last = state_->search(kind);
+  const Candidate candidate = state_->candidate(pod);
+  const PodClass& kind = candidate.kind;
+  Refusals& last = entry(state_->refusals, state_->class_of(candidate));
   const bool remembered = last.from == from && last.version == state_->version(kind);
   const NodeId lowest = remembered ? last.refused_below : from;
-  const NodeId first = state_->start(last, lowest);
-  const std::optional<NodeId> found = state_->go_round(kind, lowest, first, [](NodeId /*id*/) { return true; });
+  const NodeId first = state_->start(state_->search(kind), lowest);
+  const std::optional<NodeId> found = state_->go_round(candidate, lowest, first, [](NodeId /*id*/) { return true; });
   last.from = from;
   last.version = state_->version(kind);
   if (!found) {
@@ -222,8 +285,8 @@ std::optional<NodeId> Simulation::find(const Pod& pod, NodeId from) const {
 }
 
 std::optional<NodeId> Simulation::find_if(const Pod& pod, const std::function<bool(NodeId)>& allowed) const {
-  PodClass& kind = state_->board.class_of(pod);
-  return state_->go_round(kind, 0, state_->start(state_->search(kind), 0), allowed);
+  const Candidate candidate = state_->candidate(pod);
+  return state_->go_round(candidate, 0, state_->start(state_->search(candidate.kind), 0), allowed);
 }
 
 }  // namespace bellows::fit

@@ -20,6 +20,8 @@ using NodeId = std::uint32_t;
 // Pods of one class get the same verdict on every node. Classes are numbered from 0, and outlast a rollback.
 using ClassId = std::uint32_t;
 
+class ExtraCheck;
+
 // Answers "would kube-scheduler put this pod on this node?" about a Cluster with undoable changes laid over it. It
 // starts in time that depends on the number of nodes alone. For one thread: even its const methods fill caches.
 //
@@ -34,6 +36,11 @@ class Simulation {
   Simulation(Simulation&&) noexcept;
   Simulation& operator=(Simulation&&) noexcept;
   ~Simulation();
+
+  // Before any change. The check must outlive the simulation's use.
+  void set_extra_check(ExtraCheck& check);
+  // Null if there is none.
+  [[nodiscard]] ExtraCheck* extra_check() const;
 
   // One more than the highest NodeId. Removed nodes keep theirs.
   [[nodiscard]] NodeId size() const;

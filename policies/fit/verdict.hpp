@@ -31,6 +31,7 @@ enum class Rule : std::uint8_t {
   PodAffinity,
   PodAntiAffinity,
   ExistingAntiAffinity,
+  Extra,  // The simulation's ExtraCheck.
   // No rule refuses, but something that the simulation cannot judge has a say too.
   Unknown,
 };

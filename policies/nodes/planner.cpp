@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "policies/fit/simulation.hpp"
+#include "policies/nodes/load_check.hpp"
 
 namespace bellows::nodes {
 namespace {
@@ -39,6 +40,10 @@ Iteration Planner::iterate(const IterationInputs& inputs) {
   }
 
   fit::Simulation simulation(view.cluster());
+  std::optional<LoadCheck> load_check;
+  if (view.loads()) {
+    simulation.set_extra_check(load_check.emplace(*view.loads(), simulation, now.wall));
+  }
   add_upcoming(simulation, survey);
   iteration.triage = triage(view.cluster(), simulation, survey, take_out(inputs.under_way, simulation), settings_,
                             now.wall, placements_);
@@ -58,6 +63,9 @@ Iteration Planner::iterate(const IterationInputs& inputs) {
   placements_ = iteration.triage.placements;
   std::ranges::copy(iteration.scale_up.placements, std::back_inserter(placements_));
 
+  if (load_check) {
+    load_check->turn_to_scale_down();
+  }
   iteration.scale_down = scale_down_.plan(
       {survey, view.cluster(), view.objects(), inputs.under_way, std::move(bookings.by_node), view.live(), now},
       simulation);

@@ -91,6 +91,12 @@ NodePtr sanitised(const Node& source, const Labels& overlay, const TemplateSetti
   labels[hostname_label] = "template-for-" + source.name;
   node->labels = std::move(labels);
   node->annotations = {};
+  for (const auto& [key, value] : source.annotations) {
+    // These say how much load it takes.
+    if (key.find(".koordinator.sh/") != std::string::npos) {
+      node->annotations[key] = value;
+    }
+  }
   node->provider_id.clear();
   node->terminating = false;
   std::erase_if(node->taints, [&settings](const Taint& taint) { return passes(taint, settings); });

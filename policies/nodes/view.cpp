@@ -14,12 +14,13 @@ constexpr std::array stored_kinds{Kind::DaemonSet, Kind::ReplicaSet,  Kind::Repl
 
 }  // namespace
 
-View::View(const Settings& settings, const ClusterApiSettings& cluster_api)
-    : caches_(kinds(settings)),
+View::View(const Settings& settings, const ClusterApiSettings& cluster_api, const std::optional<load::Args>& load_aware)
+    : caches_(kinds(settings, load_aware)),
       cluster_(settings.expendable_priority_cutoff),
-      provider_(cluster_api, settings.group_defaults) {}
+      provider_(cluster_api, settings.group_defaults),
+      loads_(load_aware) {}
 
-std::vector<Kind> View::kinds(const Settings& settings) {
+std::vector<Kind> View::kinds(const Settings& settings, const std::optional<load::Args>& load_aware) {
   std::vector<Kind> all = fit::Cluster::kinds();
   std::ranges::copy(ClusterApiProvider::kinds(), std::back_inserter(all));
   std::ranges::copy(stored_kinds, std::back_inserter(all));
@@ -29,13 +30,19 @@ std::vector<Kind> View::kinds(const Settings& settings) {
   } else {
     std::erase(all, Kind::PodTemplate);
   }
+  if (load_aware) {
+    all.push_back(Kind::NodeMetric);
+  }
   return all;
 }
 
-void View::apply(const Changes& changes, Instant now) {
+void View::apply(const Changes& changes, Now now) {
   caches_.apply(changes);
   cluster_.apply(changes);
   provider_.apply(changes);
+  if (loads_) {
+    loads_->apply(changes, now.wall);
+  }
   if (std::ranges::find(stored_kinds, changes.kind) != stored_kinds.end()) {
     objects_.apply(changes);
   }
@@ -45,8 +52,15 @@ void View::apply(const Changes& changes, Instant now) {
     } else if (changes.kind == Kind::Lease && change.after) {
       // As in our own election, a holder is alive until its record has stood unchanged for the record's duration.
       const LeaseRecord& record = as<WatchedLease>(change.after)->record;
-      rival_until_ = record.holder.empty() ? now : now + record.duration;
+      rival_until_ = record.holder.empty() ? now.boot : now.boot + record.duration;
     }
+  }
+}
+
+void View::apply_samples(const std::vector<NodeSample>& nodes, const std::optional<std::vector<PodUsage>>& pods,
+                         WallTime now) {
+  if (loads_) {
+    loads_->apply_samples(nodes, pods, now);
   }
 }
 

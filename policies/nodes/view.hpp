@@ -9,6 +9,7 @@
 #include "model/latest.hpp"
 #include "model/object_store.hpp"
 #include "policies/fit/cluster.hpp"
+#include "policies/load/view.hpp"
 #include "policies/nodes/cluster_api/provider.hpp"
 
 namespace bellows::nodes {
@@ -16,11 +17,16 @@ namespace bellows::nodes {
 // What the node autoscaler knows of the workload cluster and the management cluster.
 class View {
  public:
-  View(const Settings& settings, const ClusterApiSettings& cluster_api);
+  // With `load_aware`, it also knows the nodes' real load.
+  View(const Settings& settings, const ClusterApiSettings& cluster_api,
+       const std::optional<load::Args>& load_aware = {});
 
-  [[nodiscard]] static std::vector<Kind> kinds(const Settings& settings);
+  [[nodiscard]] static std::vector<Kind> kinds(const Settings& settings, const std::optional<load::Args>& load_aware);
 
-  void apply(const Changes& changes, Instant now);
+  void apply(const Changes& changes, Now now);
+  // As load::View's. It does nothing without `load_aware`.
+  void apply_samples(const std::vector<NodeSample>& nodes, const std::optional<std::vector<PodUsage>>& pods,
+                     WallTime now);
   // `answer` is what the server made of our write on `base`.
   void wrote(const ProvisioningRequest& base, RequestPtr answer);
 
@@ -29,6 +35,7 @@ class View {
 
   [[nodiscard]] const fit::Cluster& cluster() const { return cluster_; }
   [[nodiscard]] const ObjectStore& objects() const { return objects_; }
+  [[nodiscard]] const std::optional<load::View>& loads() const { return loads_; }
   [[nodiscard]] ClusterApiProvider& provider() { return provider_; }
   [[nodiscard]] Fleet fleet() const { return provider_.fleet(cluster_.nodes()); }
   // Oldest first.
@@ -44,6 +51,7 @@ class View {
   fit::Cluster cluster_;
   ClusterApiProvider provider_;
   ObjectStore objects_;
+  std::optional<load::View> loads_;
   std::map<std::string, Latest<ProvisioningRequest>> requests_;  // By UID.
   Instant rival_until_{};
 };

@@ -45,8 +45,9 @@ std::optional<Step> Relocator::vacate(const std::vector<fit::NodeId>& nodes) {
   for (Move& move : moves) {
     const std::optional<fit::NodeId> place = room_for(move.pod);
     if (!place) {
+      Step why = no_place_for(*move.pod);
       simulation_.rollback(before);
-      return Step{"NoPlaceToMovePods", fmt::format("pod {} fits on no node that would remain", move.pod->key().text())};
+      return why;
     }
     simulation_.place(move.pod, *place);
     move.to = *place;
@@ -55,6 +56,18 @@ std::optional<Step> Relocator::vacate(const std::vector<fit::NodeId>& nodes) {
     destinations_.insert_or_assign(std::move(move.pod), Destination{simulation_.node(move.to).name, move.to});
   }
   return std::nullopt;
+}
+
+Step Relocator::no_place_for(const Pod& pod) const {
+  Step why{"NoPlaceToMovePods", fmt::format("pod {} fits on no node that would remain", pod.key().text())};
+  // By its requests the pod may seem to fit, so say what else is in the way.
+  for (fit::NodeId id = 0; simulation_.extra_check() != nullptr && id < welcome_.size(); ++id) {
+    if (welcome_[id] != Welcome::Never && simulation_.check(pod, id).rule == fit::Rule::Extra) {
+      why.message += fmt::format(" ({} has room, but: {})", simulation_.node(id).name, simulation_.explain(pod, id));
+      break;
+    }
+  }
+  return why;
 }
 
 std::optional<fit::NodeId> Relocator::room_for(const PodPtr& pod) {

@@ -39,6 +39,7 @@ class Relocator {
 
  private:
   [[nodiscard]] std::optional<fit::NodeId> room_for(const PodPtr& pod);
+  [[nodiscard]] Step no_place_for(const Pod& pod) const;
 
   fit::Simulation& simulation_;
   std::vector<Welcome> welcome_;

@@ -210,7 +210,8 @@ std::vector<Shape> shapes_of(std::span<const PodPtr> pods, const Survey& survey,
     const fit::Resources& requests = simulation.requests(pod);
     shape.need = {requests.cpu, requests.memory, requests.pods};
     shape.plain =
-        needs_only_room(pod, requests) && std::ranges::none_of(selectors, [&](const Selector& selector) {
+        simulation.extra_check() == nullptr && needs_only_room(pod, requests) &&
+        std::ranges::none_of(selectors, [&](const Selector& selector) {
           return std::ranges::any_of(shape.pods, [&](const PodPtr& each) { return selector.matches(*each->labels); });
         });
   }

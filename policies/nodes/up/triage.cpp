@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "policies/fit/extra_check.hpp"
 #include "policies/nodes/roles.hpp"
 #include "policies/nodes/up/estimate.hpp"
 
@@ -186,13 +187,17 @@ class Sorter {
   }
 
   void put(const PodPtr& pod, fit::NodeId node) {
+    fit::ExtraCheck* extra = simulation_.extra_check();
+    const std::optional<Step> caveat = extra == nullptr ? std::nullopt : extra->caveat(extra->sort_of(*pod), node);
     simulation_.place(pod, node);
     result_.placements.push_back({pod, names_.of(node)});
     const std::string& name = result_.placements.back().node;
     if (!pod->node_name.empty()) {
       return;
     }
-    if (simulation_.imagined(node)) {
+    if (caveat) {
+      pass_over(pod, caveat->reason, caveat->message);
+    } else if (simulation_.imagined(node)) {
       pass_over(pod, "WaitingForNode",
                 fmt::format("fits a node of {} that has been asked for", name.substr(0, name.rfind('#'))));
     } else {

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+#include <tuple>
+#include <vector>
+
+#include "policies/fit/extra_check.hpp"
+#include "policies/load/view.hpp"
+
+namespace bellows::nodes {
+
+// The load-aware filter, for one iteration's simulation. Each simulated placement counts as a pod that is not measured
+// yet. A pod that leaves its real node frees nothing there, as it would not until the next report.
+class LoadCheck final : public fit::ExtraCheck {
+ public:
+  // How long after its creation a node is expected to send its first report.
+  static constexpr Duration first_report_time = 10min;
+
+  // The simulation has no imagined nodes yet. The view must not change.
+  LoadCheck(const load::View& view, const fit::Simulation& simulation, WallTime now);
+
+  // Until now, doubt has counted against a purchase. From now on it counts against a removal.
+  void turn_to_scale_down() { scaling_down_ = true; }
+
+  [[nodiscard]] Sort sort_of(const Pod& pod) override;
+  [[nodiscard]] bool admits(Sort sort, fit::NodeId id) const override { return refusal(sort, id).empty(); }
+  [[nodiscard]] std::string explain(Sort sort, fit::NodeId id) const override { return std::string(refusal(sort, id)); }
+  [[nodiscard]] std::optional<Step> caveat(Sort sort, fit::NodeId id) const override;
+
+  void push_node(const NodePtr& like) override;
+  void pop_node() override { targets_.pop_back(); }
+  void placed(const Pod& pod, fit::NodeId id) override { targets_[id].added += charge(pod, id); }
+  void unplaced(const Pod& pod, fit::NodeId id) override { targets_[id].added -= charge(pod, id); }
+
+ private:
+  struct Target {
+    const load::NodeLoad* load = nullptr;
+    const Node* real = nullptr;  // Null for an imagined node.
+    bool arriving = false;       // It is new, and has not reported yet.
+    load::Load added;
+  };
+
+  struct Question {
+    load::Incoming pod;
+    bool moving = false;  // Asked for scale-down.
+  };
+
+  // Empty if the pod is admitted.
+  [[nodiscard]] std::string_view refusal(Sort sort, fit::NodeId id) const;
+  [[nodiscard]] load::Incoming as_moved(const Pod& pod) const;
+  [[nodiscard]] load::Load charge(const Pod& pod, fit::NodeId id) const;
+
+  const load::View& view_;
+  WallTime now_;
+  bool outage_;
+  bool scaling_down_ = false;
+  std::vector<Target> targets_;  // By NodeId.
+  std::map<NodePtr, load::NodeLoad> templates_;
+  std::vector<Question> questions_;  // By Sort.
+  std::map<std::tuple<bool, bool, bool, load::Amounts>, Sort> sorts_;
+};
+
+}  // namespace bellows::nodes
