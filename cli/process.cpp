@@ -107,6 +107,9 @@ void Process::spawn_nodes(const Outside& outside) {
   nodes::Options& options = options_.nodes;
   options.ns = options_.election.ns;
   options.shares_rival_lease = options_.leader_elect && options_.election.name == nodes::rival_lease_name;
+  if (options_.controllers.contains(Controller::LoadAware)) {
+    options.load_aware = options_.load.args;
+  }
 
   std::shared_ptr<Transport> transport = transport_;
   ApiClient::Address management = client_;

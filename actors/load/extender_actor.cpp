@@ -179,7 +179,6 @@ class ExtenderActor final : public Extender {
       telemetry_.nodes_refused(reason, nodes);
     }
     if (!sifting.admitted.empty()) {
-      std::erase(sifting.admitted, unknown_node);
       in_flight_.admit(pod.uid, incoming, std::move(sifting.admitted), boot());
     } else if (!sifting.refused.empty()) {
       telemetry_.pod_refused();

@@ -1,6 +1,7 @@
 #include "actors/load/wire.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include <boost/json/serialize.hpp>
 #include <fmt/core.h>
@@ -14,16 +15,18 @@ namespace {
 constexpr std::size_t max_body_bytes = std::size_t{64} << 20;
 constexpr std::size_t max_offers = 50'000;
 
-// An answer names thousands of nodes, and no real name needs an escape.
 void append_string(std::string& out, std::string_view text) {
-  const bool plain = std::ranges::none_of(
-      text, [](char each) { return static_cast<unsigned char>(each) < ' ' || each == '"' || each == '\\'; });
-  if (plain) {
-    out += '"';
-    out += text;
-    out += '"';
+  out += boost::json::serialize(boost::json::string_view(text));
+}
+
+// Without its quotes. An answer names thousands of nodes, and no real name needs an escape.
+void append_name(std::string& out, std::string_view name, const Question& question) {
+  if (question.has_escapes &&
+      std::ranges::any_of(name, [](char each) { return each < ' ' || each == '"' || each == '\\'; })) {
+    const std::string quoted = boost::json::serialize(boost::json::string_view(name));
+    out.append(quoted, 1, quoted.size() - 2);
   } else {
-    out += boost::json::serialize(boost::json::string_view(text));
+    out += name;
   }
 }
 
@@ -90,7 +93,7 @@ Result<Question, ServerResponse> read_question(const Call& call, JsonParser& par
   if (!root) {
     return failure(error_answer(400, root.error()));
   }
-  Question question;
+  Question question{.has_escapes = call.body.find('\\') != std::string::npos};
   try {
     question.pod = as<Pod>(decoder.decode(Kind::Pod, root->required("Pod")));
     call.verb == Verb::Preempt ? read_victims(*root, question) : read_nodes(*root, question);
@@ -118,17 +121,25 @@ ServerResponse filter_answer(const Question& question, std::span<const std::stri
     if (question.whole_objects) {
       out += question.offers[index].detail.dump();
     } else {
-      append_string(out, question.offers[index].name);
+      out += '"';
+      append_name(out, question.offers[index].name, question);
+      out += '"';
     }
   }
   out += question.whole_objects ? "]}" : "]";
   out += R"(,"FailedNodes":{},"FailedAndUnresolvableNodes":{)";
+  std::map<std::string_view, std::string> quoted;
   for (std::size_t index = 0; index < reasons.size(); ++index) {
     if (!reasons[index].empty()) {
+      std::string& reason = quoted[reasons[index]];
+      if (reason.empty()) {
+        append_string(reason, reasons[index]);
+      }
       separate(out);
-      append_string(out, question.offers[index].name);
-      out += ':';
-      append_string(out, reasons[index]);
+      out += '"';
+      append_name(out, question.offers[index].name, question);
+      out += "\":";
+      out += reason;
     }
   }
   out += R"(},"Error":""})";
@@ -137,15 +148,18 @@ ServerResponse filter_answer(const Question& question, std::span<const std::stri
 
 // The scheduler multiplies by ten, and clamps nothing.
 ServerResponse prioritize_answer(const Question& question, std::span<const int> scores) {
-  constexpr std::array<std::string_view, 11> digits{"0", "1", "2", "3", "4", "5", "6", "7", "8", "9", "10"};
   std::string out = sized_for(question, 24);
   out += '[';
   for (std::size_t index = 0; index < scores.size(); ++index) {
     separate(out);
-    out += std::string_view(R"({"Host":)");
-    append_string(out, question.offers[index].name);
-    out += std::string_view(R"(,"Score":)");
-    out += digits.at(static_cast<std::size_t>(std::clamp(scores[index], 0, 100) + 5) / 10);
+    out += std::string_view(R"({"Host":")");
+    append_name(out, question.offers[index].name, question);
+    out += std::string_view(R"(","Score":)");
+    const int score = (scores[index] + 5) / 10;
+    if (score == 10) {
+      out += '1';
+    }
+    out += static_cast<char>('0' + score % 10);
     out += '}';
   }
   out += ']';

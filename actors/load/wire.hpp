@@ -21,6 +21,7 @@ struct Question {
   PodPtr pod;
   // False for nodeCacheCapable, where nodes travel as names and victims as UIDs.
   bool whole_objects = false;
+  bool has_escapes = false;  // If the request had none, no name from it needs any.
   std::vector<Offer> offers;
 };
 

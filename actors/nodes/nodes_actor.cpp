@@ -25,12 +25,13 @@ class NodesActor final : public NodeAutoscaler {
       loop_->changed(changes);
     }
     feed_.acknowledge(changes);
-    if (!loop_ && term_ && view_.synced() && feed_.caught_up()) {
-      loop_.emplace(context_, surroundings_, management_, *term_, view_, options_);
-    }
+    begin_when_informed();
   }
 
-  void on(load::Samples samples) override { samples_.put(std::move(samples)); }
+  void on(load::Samples samples) override {
+    samples_.put(std::move(samples));
+    begin_when_informed();
+  }
 
   // The last leader's purchases and half-done removals must all be seen, however far the watches lag.
   void on(Leadership leadership) override {
@@ -47,6 +48,14 @@ class NodesActor final : public NodeAutoscaler {
   }
 
  private:
+  // Before the first poll every node would seem to have room for any load.
+  void begin_when_informed() {
+    const bool informed = !view_.loads() || samples_.deliver(view_, *view_.loads(), context_.clock().wall());
+    if (informed && !loop_ && term_ && view_.synced() && feed_.caught_up()) {
+      loop_.emplace(context_, surroundings_, management_, *term_, view_, options_);
+    }
+  }
+
   Context& context_;
   Surroundings surroundings_;
   ApiClient::Address management_;
