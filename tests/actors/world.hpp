@@ -25,6 +25,7 @@ class World {
   // As SIGTERM does. Time passes until it has finished.
   void stop(const std::string& name);
 
+  [[nodiscard]] const cli::Process& process(const std::string& name) const { return *replicas_.at(name); }
   [[nodiscard]] bool leading(const std::string& name) const;
   [[nodiscard]] bool await_leader(const std::string& name, Duration limit = 30s);
   // Newest first.

@@ -10,3 +10,5 @@ foreach(source IN LISTS sources)
   target_link_libraries(${name} PRIVATE bellows_policies benchmark::benchmark_main)
   add_dependencies(benchmarks ${name})
 endforeach()
+
+target_link_libraries(extender_bench PRIVATE bellows_actors)

@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 
 #include "cli/run_options.hpp"
+#include "tests/runtime/config/scratch_directory.hpp"
 
 namespace bellows::cli {
 namespace {
@@ -80,6 +81,36 @@ TEST(CommandLine, BadUsageIsOneLineThatNamesTheFlagAndTheCause) {
     EXPECT_NE(parsed.errors.find(cause), std::string::npos);
     EXPECT_EQ(parsed.errors.find('\n'), parsed.errors.size() - 1);
   }
+}
+
+TEST(CommandLine, TheExtenderStartsOnlyOnASoundConfigAndASafeAddress) {
+  test::ScratchDirectory files;
+  const auto config = [&files](const std::string& name, const std::string& text) {
+    return "--load-aware-config=" + files.write(name, text);
+  };
+  const std::vector<std::pair<std::vector<std::string>, std::string>> cases{
+      {{config("empty.yaml", "# nothing yet\n")}, ""},
+      {{config("saved.yaml", "\xEF\xBB\xBF---\r\nusageThresholds:\r\n  cpu: 50 # percent\r\n")}, ""},
+      {{config("typo.yaml", "usageThreshold: {cpu: 50}")}, "typo.yaml: usageThreshold"},
+      {{config("range.yaml", "usageThresholds: {cpu: 101}")}, "range.yaml: usageThresholds.cpu"},
+      {{config("two.yaml", "estimator: a\n---\nestimator: b")}, "two.yaml: holds 2 YAML documents"},
+      {{"--load-aware-config=" + files.path("none.yaml")}, "none.yaml"},
+      {{"--watch-namespaces=shop"}, "must see every pod"},
+      {{"--extender-address=:8888"}, "off loopback"},
+      {{"--extender-address=:8888", "--extender-tls-cert-file=a", "--extender-tls-key-file=b"}, "off loopback"},
+      {{"--extender-address=:8888", "--extender-insecure"}, ""},
+      {{"--extender-tls-cert-file=a"}, "both or neither"},
+      {{"--extender-client-ca-file=a"}, "needs --extender-tls-cert-file"},
+      {{"--extender-tls-cert-file=" + files.path("none.crt"), "--extender-tls-key-file=b"}, "none.crt"}};
+  for (auto [flags, cause] : cases) {
+    flags.emplace_back("--controllers=load-aware");
+    const Parsed parsed = parse(flags);
+    SCOPED_TRACE(flags.front() + ": " + parsed.errors);
+    EXPECT_EQ(parsed.exit, cause.empty() ? Exit::Success : Exit::BadUsage);
+    EXPECT_NE(parsed.errors.find(cause), std::string::npos);
+    EXPECT_EQ(parsed.errors.find('\n'), parsed.errors.size() - 1);
+  }
+  EXPECT_EQ(parse(cases[1].first).options.load.args.thresholds.usage[0], 50);
 }
 
 TEST(CommandLine, HelpListsEachFlagWithItsDefault) {

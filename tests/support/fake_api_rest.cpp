@@ -5,6 +5,7 @@
 #include <boost/json/serialize.hpp>
 #include <fmt/core.h>
 
+#include "api/labels.hpp"
 #include "tests/support/fake_api_store.hpp"
 
 namespace bellows::test {
@@ -86,9 +87,8 @@ std::optional<HttpResponse> conflict(const ApiRoute& route, const json::value& s
 
 // A continue token is the list's version, a space, and the last key given.
 HttpResponse list(const FakeStore& store, const ApiRoute& route, const ApiRequest& request) {
-  if (request.query.contains("labelSelector") ||
-      (request.query.contains("fieldSelector") && !request.parameter("fieldSelector").starts_with("metadata.name="))) {
-    return status_response(400, "BadRequest", "the fake API server selects only by metadata.name");
+  if (request.query.contains("fieldSelector") && !request.parameter("fieldSelector").starts_with("metadata.name=")) {
+    return status_response(400, "BadRequest", "the fake API server selects by no field but metadata.name");
   }
   const std::string token = request.parameter("continue");
   const std::uint64_t version = token.empty() ? store.version() : std::stoull(token);
@@ -98,12 +98,18 @@ HttpResponse list(const FakeStore& store, const ApiRoute& route, const ApiReques
   const std::size_t limit = request.query.contains("limit") ? std::stoull(request.parameter("limit"))
                                                             : std::numeric_limits<std::size_t>::max();
 
+  const Selector selector = Selector::parse(request.parameter("labelSelector")).value();
+  const auto selected = [&selector](Json object) {
+    return selector.matches(decode_labels(object["metadata"]["labels"]));
+  };
+
   std::string last_key = token.substr(token.find(' ') + 1);
   std::string items;
   std::size_t count = 0;
   json::object metadata{{"resourceVersion", std::to_string(version)}};
   for (const auto& [key, object] : store.objects_at(version)) {
-    if (key <= last_key || !route.covers(key) || !request.selects(key)) {
+    if (key <= last_key || !route.covers(key) || !request.selects(key) ||
+        (!selector.empty() && !decode_json(object, selected).value())) {
       continue;
     }
     if (count++ == limit) {

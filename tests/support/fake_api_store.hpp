@@ -100,7 +100,7 @@ class FakeStore {
 // RFC 7386, on JSON text.
 [[nodiscard]] std::string merge_patch(const std::string& target, const std::string& patch);
 
-// Get, list, create, replace, merge patch and delete, with /status and /scale. A query can select only by name, and
+// Get, list, create, replace, merge patch and delete, with /status and /scale. A query selects by name and labels;
 // the selector of a Scale is made from matchLabels alone.
 [[nodiscard]] HttpResponse answer_rest(FakeStore& store, const ApiRoute& route, const ApiRequest& request);
 [[nodiscard]] HttpResponse no_such_resource();
