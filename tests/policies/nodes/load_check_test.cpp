@@ -1,0 +1,240 @@
+#include "policies/nodes/load_check.hpp"
+
+#include <gmock/gmock.h>
+
+#include "policies/nodes/planner.hpp"
+#include "tests/policies/load/reports.hpp"
+
+namespace bellows::nodes {
+namespace {
+
+using fit::test::decoded;
+using load::test::noon;
+using load::test::ReportText;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+// One group of 10-core nodes, on which a pod's estimate is its request.
+struct Rig {
+  explicit Rig(const std::string& members = {})
+      : args(load::test::args(fit::test::before_more(members) + "'estimatedScalingFactors':{'cpu':100}")) {
+    settings.group_defaults.unneeded_time = 0s;
+    add(decoded(Kind::ReplicaSet, "{'metadata':{'name':'owner','uid':'owner','namespace':'default'},'spec':{}}"));
+  }
+
+  void add(const ObjectPtr& object) { objects.push_back(object); }
+
+  void add_node(const ReportText& report, Duration age = 1h, const std::string& annotations = {}) {
+    const std::string provider = "'providerID':'test://" + report.node + "'";
+    add(fit::test::node({.name = report.node,
+                         .cpu = "10",
+                         .annotations = annotations,
+                         .metadata = "'creationTimestamp':" + load::test::ago(age),
+                         .spec = provider}));
+    add(decoded(Kind::Machine, fmt::format("{{'apiVersion':'cluster.x-k8s.io/v1beta2','metadata':{{'name':'{}',"
+                                           "'namespace':'infra','ownerReferences':[{{'kind':'MachineSet','name':'g',"
+                                           "'controller':true}}]}},'spec':{{{}}}}}",
+                                           report.node, provider)));
+    add(load::test::report(report));
+    ++size;
+  }
+
+  void add_running(const std::string& name, const std::string& node, const std::string& cpu,
+                   const std::string& owner = "ReplicaSet") {
+    add(fit::test::pod({.name = name, .node = node, .cpu = cpu, .owner = owner, .status = load::test::scheduled(1h)}));
+  }
+
+  void add_pending(int count, const std::string& cpu) {
+    for (int at = 0; at < count; ++at) {
+      add(fit::test::pod(
+          {.name = fmt::format("pending-{}", objects.size()),
+           .cpu = cpu,
+           .status = "'conditions':[{'type':'PodScheduled','status':'False','reason':'Unschedulable'}]"}));
+    }
+  }
+
+  // The second of two iterations, by when a node that is unneeded may go.
+  [[nodiscard]] Iteration iterate() const {
+    const Now now{Instant{100h}, noon};
+    View view(settings, {}, args);
+    for (const Kind kind : View::kinds(settings, args)) {
+      view.apply({kind, CacheState::Live, true}, now);
+    }
+    std::vector<ObjectPtr> all = objects;
+    all.push_back(decoded(Kind::MachineSet,
+                          fmt::format("{{'apiVersion':'cluster.x-k8s.io/v1beta2','metadata':{{'name':'g','namespace':"
+                                      "'infra','annotations':{{'cluster.x-k8s.io/cluster-api-autoscaler-node-group-max-"
+                                      "size':'99'}}}},'spec':{{'replicas':{}}}}}",
+                                      size)));
+    for (const ObjectPtr& object : all) {
+      if (args || object->kind != Kind::NodeMetric) {
+        view.apply({object->kind, CacheState::Live, true, {{nullptr, object}}}, now);
+      }
+    }
+    Planner planner(settings, {}, now);
+    const Iteration first = planner.iterate({.view = view, .now = now});
+    Iteration second = planner.iterate({.view = view, .now = {now.boot + 1s, now.wall + 1s}});
+    second.scale_down.decisions = first.scale_down.decisions;
+    return second;
+  }
+
+  Settings settings;
+  std::optional<load::Args> args;
+  std::vector<ObjectPtr> objects;
+  int size = 0;
+};
+
+int bought(const Iteration& iteration) {
+  int nodes = 0;
+  for (const Purchase& purchase : iteration.scale_up.purchases) {
+    nodes += purchase.increases.at(0).to - purchase.increases.at(0).from;
+  }
+  return nodes;
+}
+
+TEST(LoadAwareScaleUp, BuysForLoadButNotForMissingMetrics) {
+  const ReportText hot{.node = "a", .cpu = "9"};
+  const ReportText unreported{.node = "b", .age = std::nullopt};
+  struct Case {
+    std::string_view name;
+    std::vector<ReportText> nodes;
+    int pods;
+    int bought;
+    std::string_view passed_over;
+    Duration age = 1h;
+    std::string args;
+  };
+  const std::vector<Case> cases{
+      {"cool", {{.cpu = "1"}}, 5, 0, "FitsExistingNode"},
+      {"each placement counts", {{.cpu = "1"}}, 6, 1, "FitsExistingNode"},
+      {"a new node takes six", {hot}, 6, 1},
+      {"and no more", {hot}, 13, 3},
+      {"arriving", {hot, unreported}, 6, 0, "WaitingForLoadMetrics", 9min},
+      {"arriving and full", {hot, unreported}, 7, 1, "WaitingForLoadMetrics", 9min},
+      {"overdue", {hot, unreported}, 1, 1, "", 10min},
+      {"one agent is dead", {hot, {.node = "b", .cpu = "1", .age = 1h}}, 1, 1},
+      {"outage", {{.cpu = "1", .age = 1h}}, 9, 0, "LoadMetricsUnavailable"},
+      {"outage, not all expired yet",
+       {{.node = "a", .cpu = "9", .age = 130s}, {.node = "b", .cpu = "1", .age = 185s}},
+       1,
+       0,
+       "LoadMetricsUnavailable"},
+      {"outage after a hot reading",
+       {{.cpu = "9", .age = 1h}},
+       1,
+       0,
+       "LoadMetricsUnavailable",
+       1h,
+       "'filterExpiredNodeMetrics':false"},
+      {"outage, and no room by requests", {{.cpu = "1", .age = 1h}}, 11, 1, "LoadMetricsUnavailable"},
+  };
+  for (const Case& each : cases) {
+    SCOPED_TRACE(each.name);
+    Rig rig(each.args);
+    for (const ReportText& report : each.nodes) {
+      rig.add_node(report, each.age);
+    }
+    rig.add_pending(each.pods, "1");
+    const Iteration iteration = rig.iterate();
+    EXPECT_EQ(bought(iteration), each.bought);
+    EXPECT_EQ(iteration.triage.passed_over.empty() ? "" : iteration.triage.passed_over[0].reason, each.passed_over);
+  }
+}
+
+TEST(LoadAwareScaleUp, LoadHasNoSayUnlessItIsSwitchedOn) {
+  Rig rig;
+  rig.add_node({.cpu = "9"});
+  rig.add_pending(1, "1");
+  EXPECT_EQ(bought(rig.iterate()), 1);
+  rig.args.reset();
+  EXPECT_EQ(bought(rig.iterate()), 0);
+}
+
+TEST(LoadAwareScaleUp, ANodeThatHasBeenAskedForIsNotBoughtAgain) {
+  Rig rig;
+  rig.add_node({.cpu = "9"});
+  rig.add_pending(6, "1");
+  ++rig.size;
+  EXPECT_EQ(bought(rig.iterate()), 0);
+  rig.add_pending(1, "1");
+  EXPECT_EQ(bought(rig.iterate()), 1);
+}
+
+TEST(LoadAwareScaleUp, ANewNodeHasItsTemplatesThresholdsAndDaemons) {
+  Rig rig;
+  rig.add_node({.cpu = "9", .rows = load::test::row("agent", "5")}, 1h,
+               load::test::thresholds("{'usageThresholds':{'cpu':40}}"));
+  rig.add_running("agent", "node", "1", "DaemonSet");
+  rig.add_pending(2, "3");
+  rig.add_pending(1, "4");
+  const Iteration iteration = rig.iterate();
+  EXPECT_EQ(bought(iteration), 2);
+  ASSERT_EQ(iteration.scale_up.refusals.size(), 1);
+  EXPECT_THAT(iteration.scale_up.refusals[0].message, HasSubstr("1 node(s) cpu usage exceed threshold"));
+}
+
+TEST(LoadAwareScaleUp, PodsThatDifferOnlyInTheirEstimateAreJudgedApart) {
+  Rig rig("'allowCustomizeEstimation':true");
+  rig.add_node({.cpu = "5"});
+  rig.add_pending(2, "1");
+  ObjectPtr& first = rig.objects[rig.objects.size() - 2];
+  first = fit::test::edited(as<Pod>(first), [](Pod& copy) {
+    copy.annotations = Labels{{"scheduling.koordinator.sh/load-estimated-scaling-factors", R"({"cpu":900})"}};
+  });
+  const Iteration iteration = rig.iterate();
+  EXPECT_THAT(iteration.triage.needy, ElementsAre(as<Pod>(first)));
+  EXPECT_EQ(bought(iteration), 0);
+}
+
+TEST(LoadAwareScaleDown, PodsMoveOnlyToANodeThatIsKnownToStayCool) {
+  struct Case {
+    std::string_view name;
+    std::string measured;  // Of each of two pods that ask for one core.
+    ReportText other;
+    std::string_view obstacle;
+    std::string args;
+  };
+  const std::vector<Case> cases{
+      {"cool enough", "1", {.cpu = "4500m"}},
+      {"the estimates are too much", "100m", {.cpu = "4600m"}, "cpu usage exceed threshold"},
+      {"the measurements are too much", "2", {.cpu = "2600m"}, "cpu usage exceed threshold"},
+      {"expired", "1", {.cpu = "1", .age = 1h}, "no fresh report", "'enableScheduleWhenNodeMetricsExpired':true"},
+      {"no figures", "1", {}, "no fresh report"},
+  };
+  for (const Case& each : cases) {
+    SCOPED_TRACE(each.name);
+    Rig rig(each.args);
+    rig.add_node({.node = "light",
+                  .cpu = "4",
+                  .rows = load::test::row("one", each.measured) + "," + load::test::row("two", each.measured)});
+    rig.add_running("one", "light", "1");
+    rig.add_running("two", "light", "1");
+    ReportText other = each.other;
+    other.rows = load::test::row("large", "1");
+    rig.add_node(other);
+    rig.add_running("large", "node", "6");
+    const ScaleDownPlan plan = rig.iterate().scale_down;
+    if (each.obstacle.empty()) {
+      ASSERT_EQ(plan.removals.size(), 1);
+      EXPECT_EQ(plan.removals[0].node->name, "light");
+    } else {
+      EXPECT_THAT(plan.removals, IsEmpty());
+      EXPECT_THAT(plan.decisions.at(0).message, HasSubstr(each.obstacle));
+    }
+  }
+}
+
+TEST(LoadAwareScaleDown, TwoNodesDoNotCountOnTheSameCoolness) {
+  Rig rig;
+  for (const std::string name : {"a", "b"}) {
+    rig.add_node({.node = name, .cpu = "6", .rows = load::test::row(name, "3")});
+    rig.add_running(name, name, "1");
+  }
+  rig.add_node({.cpu = "1", .rows = load::test::row("large", "1")});
+  rig.add_running("large", "node", "6");
+  EXPECT_THAT(rig.iterate().scale_down.unneeded, ElementsAre(1));
+}
+
+}  // namespace
+}  // namespace bellows::nodes
