@@ -1,4 +1,4 @@
-# The controllers to run, of hpa, replicas and nodes. Bellows is granted only the rights that these need.
+# The controllers to run, of hpa, replicas, nodes and load-aware. Bellows is granted only the rights that these need.
 controllers: [hpa, replicas]
 
 # What to do with autoscaling/v2 HorizontalPodAutoscalers. PodAutoscalers are scaled in every mode.
@@ -11,7 +11,8 @@ nativeHpa: shadow
 dryRun: false
 
 # The namespaces to serve, each of which must exist and gets a Role. Empty means all, with a ClusterRole.
-# Nodes have no namespace, so `replicas` gets a ClusterRole to read them either way. `nodes` refuses this value.
+# Nodes have no namespace, so `replicas` gets a ClusterRole to read them either way.
+# `nodes` and `load-aware` refuse this value.
 watchNamespaces: []
 
 # The namespaces whose ReplicaPools may set publishShares. Each must exist, and gets a Role that lets Bellows read and
@@ -42,6 +43,19 @@ nodes:
       name: ""
       # The key that holds the kubeconfig.
       key: value
+
+# For the `load-aware` controller, which kube-scheduler calls through a Service that has the Deployment's name.
+# Calls reserve room on nodes, so one of `tlsSecret` and `insecure` must be set.
+loadAware:
+  # Fields of Koordinator's LoadAwareSchedulingArgs, such as usageThresholds. A change restarts the pods.
+  args: {}
+  # The extender's port, on the pod and on the Service.
+  port: 8888
+  # A Secret, in the release's namespace, with the extender's tls.crt and tls.key, and the ca.crt that has signed the
+  # scheduler's client certificate.
+  tlsSecret: ""
+  # Serve plain HTTP to any caller.
+  insecure: false
 
 # One of debug, info, warn and error.
 logLevel: info

@@ -82,6 +82,9 @@ REQUESTS = {("ClusterRole", None, resource) for resource in ("provisioningreques
     (["controllers={nodes}", "nodes.provisioningRequests=true"], NODES | MACHINES | REQUESTS),
     (["controllers={nodes}", "nodes.clusterApi.kubeconfigSecret.name=management"], NODES),
     (["controllers={nodes}", "nodes.provisioningRequests=true", "dryRun=true"], set()),
+    (["controllers={load-aware}", "loadAware.insecure=true"],
+     {("Role", "ops", "leases"), ("ClusterRole", None, "pods"), ("ClusterRole", None, "events")}),
+    (["controllers={load-aware}", "loadAware.insecure=true", "dryRun=true"], set()),
 ])
 def test_the_right_to_write_follows_the_values(sandbox, settings, writes):
     assert rendered_writes(sandbox, *settings) == writes
@@ -90,6 +93,10 @@ def test_the_right_to_write_follows_the_values(sandbox, settings, writes):
 @pytest.mark.parametrize("setting, complaint", [
     ("dryrun=true", "dryrun"), ("image.tags=1", "tags"), ("nativeHpa=on", "nativeHpa"),
     ("controllers={hpa,vpa}", "controllers"), ("serviceAccount.create=false", "serviceAccount.name"),
+    ("controllers={load-aware}", "loadAware.tlsSecret"), ("loadAware.tls=a", "tls"),
+    ("controllers={load-aware},loadAware.insecure=true,loadAware.tlsSecret=a", "exactly one"),
+    ("controllers={load-aware},loadAware.insecure=true,loadAware.port=8081", "probePort"),
+    ("controllers={load-aware},loadAware.insecure=true,watchNamespaces={a}", "watchNamespaces"),
     ("controllers={nodes},watchNamespaces={a}", "watchNamespaces"), ("nodes.autoDiscovery={asg:x}", "autoDiscovery")])
 def test_a_mistake_in_the_values_fails_the_install_and_is_named(sandbox, setting, complaint):
     with pytest.raises(SandboxError, match=complaint):

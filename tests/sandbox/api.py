@@ -46,6 +46,7 @@ HPA = Kind("autoscaling/v2", "HorizontalPodAutoscaler", "horizontalpodautoscaler
 LEASE = Kind("coordination.k8s.io/v1", "Lease", "leases")
 NAMESPACE = Kind("v1", "Namespace", "namespaces")
 NODE = Kind("v1", "Node", "nodes")
+NODE_METRIC = Kind("slo.koordinator.sh/v1alpha1", "NodeMetric", "nodemetrics")
 POD = Kind("v1", "Pod", "pods")
 POD_AUTOSCALER = Kind("bellows.dev/v1alpha1", "PodAutoscaler", "podautoscalers")
 POD_DISRUPTION_BUDGET = Kind("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets")

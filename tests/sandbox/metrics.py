@@ -35,6 +35,7 @@ class Metrics:
     def __init__(self, pods: Callable[[], list[Json]]) -> None:
         self._pods = pods
         self._loads: dict[str, dict[str, tuple[Selector, Load]]] = defaultdict(dict)
+        self.nodes: dict[str, Load] = {}  # A node that is not here has no sample.
         self._objects: dict[tuple[str, str, str, str], float] = {}
         self._external: dict[tuple[str, str], tuple[Series, ...]] = {}
 

@@ -46,10 +46,13 @@ def _quantity(value: float) -> str:
     return f"{round(value * 1000)}m"
 
 
+def _usage(load: Load) -> Json:
+    return {"cpu": f"{int(load.millicores * 1e6)}n", "memory": f"{int(load.mebibytes * 1024)}Ki"}
+
+
 def _pod_metrics(pod: Json, load: Load) -> Json:
     containers = pod["spec"]["containers"]
-    share = load.shared_by(len(containers))
-    usage = {"cpu": f"{int(share.millicores * 1e6)}n", "memory": f"{int(share.mebibytes * 1024)}Ki"}
+    usage = _usage(load.shared_by(len(containers)))
     # With no window, a pod's first sample counts at once.
     return {"metadata": {"namespace": pod["metadata"]["namespace"], "name": pod["metadata"]["name"],
                          "labels": labels_of(pod)},
@@ -93,6 +96,7 @@ class MetricsApi(ThreadingHTTPServer):
         self._adapter_answers = threading.Event()
         self._adapter_answers.set()
         self._held: list[str] = []
+        self._down = False
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         tls.load_cert_chain(plane.certificate, plane.key)
         self.socket = tls.wrap_socket(self.socket, server_side=True, do_handshake_on_connect=False)
@@ -109,10 +113,24 @@ class MetricsApi(ThreadingHTTPServer):
         finally:
             self._adapter_answers.set()
 
+    @contextmanager
+    def outage(self) -> Iterator[None]:
+        """Inside, every request for a reading fails."""
+        self._down = True
+        try:
+            yield
+        finally:
+            self._down = False
+
     def answer(self, path: list[str], selector: Selector) -> Json:
         api, rest = "/".join(path[1:3]), path[3:]
         if api in DISCOVERY and not rest:
             return _discovery(api)
+        if self._down:
+            return _failure(503, "the metrics are out of reach")
+        if api == RESOURCE and rest == ["nodes"]:
+            return {**_listing(api, [{"metadata": {"name": name}, "window": "0s", "usage": _usage(load)}
+                                     for name, load in list(self._metrics.nodes.items())]), "kind": "NodeMetricsList"}
         if api in (CUSTOM, EXTERNAL) and not self._adapter_answers.is_set():
             self._held.append("/".join(path))
             self._adapter_answers.wait()

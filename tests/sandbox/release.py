@@ -3,7 +3,7 @@ import base64
 import json
 from pathlib import Path
 
-from .api import DEPLOYMENT, SECRET, SERVICE_ACCOUNT, Json
+from .api import CONFIG_MAP, DEPLOYMENT, POD, SECRET, SERVICE_ACCOUNT, Json
 from .control_plane import ControlPlane
 from .processes import free_port
 from .replica import ROOT, Endpoint, Replica, bellows_binary
@@ -15,8 +15,8 @@ def _token_id(token: str) -> str:
     return str(json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))["jti"])
 
 
-def _environment(container: Json, namespace: str) -> dict[str, str]:
-    fields = {"metadata.namespace": namespace}
+def _environment(container: Json, namespace: str, pod: str) -> dict[str, str]:
+    fields = {"metadata.namespace": namespace, "metadata.name": pod}
     return {each["name"]: each["value"] if "value" in each else fields[each["valueFrom"]["fieldRef"]["fieldPath"]]
             for each in container["env"]}
 
@@ -45,7 +45,7 @@ class Release:
         self._plane.helm("uninstall", self.NAME, "--namespace", self.namespace)
 
     def pod_spec(self) -> Json:
-        return dict(self._plane.api.get(DEPLOYMENT.path(self.namespace, self.NAME))["spec"]["template"]["spec"])
+        return dict(self._template()["spec"])
 
     def launch(self) -> Replica:
         """Starts one replica with the Deployment's arguments, environment and ServiceAccount.
@@ -55,16 +55,20 @@ class Release:
         """
         pod = self.pod_spec()
         container = pod["containers"][0]
-        env = _environment(container, self.namespace)
+        name = f"{self.NAME}-replica-{len(self.replicas)}"
+        env = _environment(container, self.namespace, name)
+        if "POD_NAME" in env:
+            self._create_pod(name)
         token = self._token(pod["serviceAccountName"])
-        admin, probes = Endpoint(free_port()), Endpoint(free_port())
-        arguments = [f"--probe-address={probes.address}" if argument.startswith("--probe-address=")
+        admin, probes, extender = (Endpoint(free_port()) for _ in range(3))
+        listeners = {"--probe-address": probes, "--extender-address": extender}
+        arguments = [f"{flag}={listeners[flag].address}" if (flag := argument.split("=")[0]) in listeners
                      else _expand(argument, env) for argument in container["args"]]
-        for mounted, file in self._secret_files(pod).items():
+        for mounted, file in self._mounted_files(pod).items():
             arguments = [argument.replace(mounted, str(file)) for argument in arguments]
         process = self._plane.workspace.start([bellows_binary(), *arguments, f"--admin-address={admin.address}",
                                                f"--kubeconfig={self._plane.kubeconfig(token)}"], env)
-        self.replicas.append(Replica(process, admin, probes, self._plane.audit, _token_id(token)))
+        self.replicas.append(Replica(process, admin, probes, extender, name, self._plane.audit, _token_id(token)))
         return self.replicas[-1]
 
     def start(self) -> Replica:
@@ -76,17 +80,27 @@ class Release:
         for replica in self.replicas:
             replica.process.stop()
 
-    def _secret_files(self, pod: Json) -> dict[str, Path]:
+    def _template(self) -> Json:
+        return dict(self._plane.api.get(DEPLOYMENT.path(self.namespace, self.NAME))["spec"]["template"])
+
+    def _create_pod(self, name: str) -> None:
+        """The Pod that a replica takes for its own. It is gated, so it takes no room and buys no node."""
+        template = self._template()
+        self._plane.api.create(POD, self.namespace, name, template["metadata"],
+                               spec={**template["spec"], "schedulingGates": [{"name": "bellows.dev/sandbox"}]})
+
+    def _mounted_files(self, pod: Json) -> dict[str, Path]:
         """By the path at which the container would find each."""
-        sources = {volume["name"]: volume["secret"] for volume in pod.get("volumes", [])}
-        files = {}
-        for mount in pod["containers"][0].get("volumeMounts", []):
-            source = sources[mount["name"]]
-            data = self._plane.api.get(SECRET.path(self.namespace, source["secretName"]))["data"]
-            for item in source["items"]:
-                text = base64.b64decode(data[item["key"]]).decode()
-                files[f"{mount['mountPath']}/{item['path']}"] = self._plane.workspace.write(item["path"], text)
-        return files
+        volumes = {volume["name"]: volume for volume in pod.get("volumes", [])}
+        return {f"{mount['mountPath']}/{name}": self._plane.workspace.write(name, text)
+                for mount in pod["containers"][0].get("volumeMounts", [])
+                for name, text in self._contents(volumes[mount["name"]]).items()}
+
+    def _contents(self, volume: Json) -> dict[str, str]:
+        if "configMap" in volume:
+            return dict(self._plane.api.get(CONFIG_MAP.path(self.namespace, volume["configMap"]["name"]))["data"])
+        data = self._plane.api.get(SECRET.path(self.namespace, volume["secret"]["secretName"]))["data"]
+        return {item["path"]: base64.b64decode(data[item["key"]]).decode() for item in volume["secret"]["items"]}
 
     def _token(self, account: str) -> str:
         a_month = 30 * 24 * 3600  # A demo may be kept running.

@@ -49,10 +49,13 @@ class Endpoint:
 
 
 class Replica:
-    def __init__(self, process: Process, admin: Endpoint, probes: Endpoint, audit: AuditLog, token_id: str) -> None:
+    def __init__(self, process: Process, admin: Endpoint, probes: Endpoint, extender: Endpoint, pod: str,
+                 audit: AuditLog, token_id: str) -> None:
         self.process = process
         self.admin = admin
         self.probes = probes
+        self.extender = extender  # Only the load-aware controller listens there.
+        self.pod = pod
         self._audit = audit
         self._token_id = token_id
 

@@ -137,6 +137,25 @@ A dry run gets only the first.
 {{- end }}
 {{- end }}
 
+{{- define "bellows.reads.load-aware" }}
+- apiGroups: [""]
+  resources: [pods, nodes]
+  verbs: [list, watch]
+- apiGroups: [slo.koordinator.sh]
+  resources: [nodemetrics]
+  verbs: [list, watch]
+- apiGroups: [metrics.k8s.io]
+  resources: [nodes, pods]
+  verbs: [list]
+{{- end }}
+
+{{/* To wake refused pods, and to label the leader's. */}}
+{{- define "bellows.writes.load-aware" }}
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [get, patch]
+{{- end }}
+
 {{/* What `nodes` needs in the release's namespace. A name can bound a watch that selects on metadata.name. */}}
 {{- define "bellows.clusterAutoscalerRules" }}
 - apiGroups: [""]

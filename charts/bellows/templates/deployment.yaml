@@ -2,6 +2,11 @@
 {{- if and $nodes .Values.watchNamespaces }}
 {{- fail "watchNamespaces cannot be used with the nodes controller, which must see every pod before it removes a node" }}
 {{- end }}
+{{- $loadAware := has "load-aware" .Values.controllers }}
+{{- $podAnnotations := .Values.podAnnotations | default dict }}
+{{- if $loadAware }}
+{{- $podAnnotations = merge (dict "checksum/load-aware" (toYaml .Values.loadAware.args | sha256sum)) $podAnnotations }}
+{{- end }}
 {{- $management := and $nodes .Values.nodes.clusterApi.kubeconfigSecret.name -}}
 apiVersion: apps/v1
 kind: Deployment
@@ -19,7 +24,7 @@ spec:
     metadata:
       labels:
         {{- merge (include "bellows.labels" . | fromYaml) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
-      {{- with .Values.podAnnotations }}
+      {{- with $podAnnotations }}
       annotations:
         {{- toYaml . | nindent 8 }}
       {{- end }}
@@ -65,6 +70,9 @@ spec:
             {{- if $management }}
             - --cloud-config=/etc/bellows/management/kubeconfig
             {{- end }}
+            {{- if $loadAware }}
+            {{- include "bellows.loadAware.args" . | trim | nindent 12 }}
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
@@ -77,12 +85,22 @@ spec:
             - name: CAPI_GROUP
               value: {{ quote .Values.nodes.clusterApi.group }}
             {{- end }}
+            {{- if $loadAware }}
+            - name: POD_NAME
+              valueFrom:
+                fieldRef:
+                  fieldPath: metadata.name
+            {{- end }}
             {{- with .Values.extraEnv }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
           ports:
             - name: probes
               containerPort: {{ .Values.probePort }}
+            {{- if $loadAware }}
+            - name: extender
+              containerPort: {{ .Values.loadAware.port }}
+            {{- end }}
           livenessProbe:
             httpGet:
               path: /healthz
@@ -99,16 +117,26 @@ spec:
             {{- toYaml .Values.resources | nindent 12 }}
           securityContext:
             {{- toYaml .Values.securityContext | nindent 12 }}
-          {{- if $management }}
+          {{- if or $management $loadAware }}
           volumeMounts:
+            {{- if $loadAware }}
+            {{- include "bellows.loadAware.mounts" . | trim | nindent 12 }}
+            {{- end }}
+            {{- if $management }}
             - name: management
               mountPath: /etc/bellows/management
               readOnly: true
+            {{- end }}
       volumes:
+        {{- if $loadAware }}
+        {{- include "bellows.loadAware.volumes" . | trim | nindent 8 }}
+        {{- end }}
+        {{- if $management }}
         - name: management
           secret:
             secretName: {{ quote .Values.nodes.clusterApi.kubeconfigSecret.name }}
             items:
               - key: {{ quote .Values.nodes.clusterApi.kubeconfigSecret.key }}
                 path: kubeconfig
+        {{- end }}
           {{- end }}
