@@ -6,10 +6,12 @@ from ..cluster_api import Group
 from ..machines import Machines
 from ..metrics import Load
 from ..namespace import Namespace, cpu_metric, pod_spec
+from .hot_nodes import hot_nodes
 from .stage import Stage
 
 # Bellows' timers are cut from minutes to seconds.
-VALUES: Json = {"controllers": ["hpa", "replicas", "nodes"],
+VALUES: Json = {"controllers": ["hpa", "replicas", "nodes", "load-aware"],
+                "loadAware": {"insecure": True, "args": {"usageThresholds": {"cpu": 90}}},
                 "extraArgs": ["--horizontal-pod-autoscaler-sync-period=3s",
                               "--horizontal-pod-autoscaler-downscale-stabilization=12s",
                               "--scan-interval=1s", "--scale-down-unneeded-time=3s", "--scale-down-delay-after-add=10s",
@@ -93,4 +95,4 @@ def nodes_come_and_go(stage: Stage) -> None:
     stage.say("`workers` is back to one node, and both pods run on it.")
 
 
-SCENES: list[Callable[[Stage], None]] = [load_spike, virtual_replicas, nodes_come_and_go]
+SCENES: list[Callable[[Stage], None]] = [load_spike, virtual_replicas, hot_nodes, nodes_come_and_go]

@@ -20,7 +20,7 @@ class Stage:
     def __init__(self, sandbox: Sandbox, bellows: Replica, props: ExitStack) -> None:
         self.sandbox = sandbox
         self.props = props  # What a scene leaves running until the demo ends.
-        self._bellows = bellows
+        self.bellows = bellows
         self._began = time.monotonic()
         self._seen: set[str] = set()
         self._last_outcomes: dict[str, tuple[object, ...]] = {}
@@ -43,7 +43,7 @@ class Stage:
 
     def _show_news(self) -> list[Json]:
         # Not by time: a decision that waits for its write is listed after others that were made later.
-        news = [decision for decision in reversed(self._bellows.decisions()) if repr(decision) not in self._seen]
+        news = [decision for decision in reversed(self.bellows.decisions()) if repr(decision) not in self._seen]
         for decision in news:
             self._seen.add(repr(decision))
             self._show(decision)
