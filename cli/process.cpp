@@ -36,6 +36,12 @@ Process::Process(const Outside& outside, const RunOptions& options)
   if (options.controllers.contains(Controller::Nodes)) {
     spawn_nodes(outside);
   }
+  if (options.controllers.contains(Controller::LoadAware)) {
+    spawn_load_aware();
+  }
+  if (!options.load.leader_pod.empty() && !options.client.dry_run) {
+    spawn_leader_label();
+  }
 }
 
 Elector::Address Process::spawn_elector(const Outside& outside) {
@@ -101,6 +107,9 @@ void Process::spawn_nodes(const Outside& outside) {
   nodes::Options& options = options_.nodes;
   options.ns = options_.election.ns;
   options.shares_rival_lease = options_.leader_elect && options_.election.name == nodes::rival_lease_name;
+  if (options_.controllers.contains(Controller::LoadAware)) {
+    options.load_aware = options_.load.args;
+  }
 
   std::shared_ptr<Transport> transport = transport_;
   ApiClient::Address management = client_;
@@ -123,9 +132,10 @@ void Process::spawn_nodes(const Outside& outside) {
     config.name = name;
     spawn_informer(config);
   }
-  ActorSpec spec = prepare("nodes", nodes::View::kinds(options.settings));
+  ActorSpec spec = prepare("nodes", nodes::View::kinds(options.settings, options.load_aware));
   spec.own_thread = true;
-  supervisor_.host<ControllerActor>(spec, nodes::controller(surroundings(), management, options));
+  sample_readers_.emplace_back(
+      supervisor_.host<nodes::NodeAutoscaler>(spec, nodes::controller(surroundings(), management, options)));
 }
 
 AdminSources Process::admin_sources() const {

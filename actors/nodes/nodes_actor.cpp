@@ -6,7 +6,7 @@
 namespace bellows::nodes {
 namespace {
 
-class NodesActor final : public ControllerActor {
+class NodesActor final : public NodeAutoscaler {
  public:
   NodesActor(Context& context, const Address& self, Surroundings surroundings, ApiClient::Address management,
              Options options)
@@ -14,20 +14,23 @@ class NodesActor final : public ControllerActor {
         surroundings_(std::move(surroundings)),
         management_(std::move(management)),
         options_(std::move(options)),
-        feed_(context.name(), surroundings_.informers, View::kinds(options_.settings), self),
-        view_(options_.settings, options_.cluster_api) {
+        feed_(context.name(), surroundings_.informers, View::kinds(options_.settings, options_.load_aware), self),
+        view_(options_.settings, options_.cluster_api, options_.load_aware) {
     surroundings_.elector.send(Follow{context.name(), self});
   }
 
   void on(Changes changes) override {
-    view_.apply(changes, context_.clock().boot());
+    view_.apply(changes, context_.clock().now());
     if (loop_) {
       loop_->changed(changes);
     }
     feed_.acknowledge(changes);
-    if (!loop_ && term_ && view_.synced() && feed_.caught_up()) {
-      loop_.emplace(context_, surroundings_, management_, *term_, view_, options_);
-    }
+    begin_when_informed();
+  }
+
+  void on(load::Samples samples) override {
+    samples_.put(std::move(samples));
+    begin_when_informed();
   }
 
   // The last leader's purchases and half-done removals must all be seen, however far the watches lag.
@@ -45,21 +48,30 @@ class NodesActor final : public ControllerActor {
   }
 
  private:
+  // Before the first poll every node would seem to have room for any load.
+  void begin_when_informed() {
+    const bool informed = !view_.loads() || samples_.deliver(view_, *view_.loads(), context_.clock().wall());
+    if (informed && !loop_ && term_ && view_.synced() && feed_.caught_up()) {
+      loop_.emplace(context_, surroundings_, management_, *term_, view_, options_);
+    }
+  }
+
   Context& context_;
   Surroundings surroundings_;
   ApiClient::Address management_;
   Options options_;
   Feed feed_;
   View view_;
+  load::SampleInbox samples_;
   std::optional<Term> term_;
   std::optional<NodeLoop> loop_;
 };
 
 }  // namespace
 
-ControllerActor::Factory controller(Surroundings surroundings, ApiClient::Address management, Options options) {
+NodeAutoscaler::Factory controller(Surroundings surroundings, ApiClient::Address management, Options options) {
   return [around = std::move(surroundings), client = std::move(management), all = std::move(options)](
-             Context& context, const ControllerActor::Address& self) {
+             Context& context, const NodeAutoscaler::Address& self) {
     return std::make_unique<NodesActor>(context, self, around, client, all);
   };
 }

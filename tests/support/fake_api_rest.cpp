@@ -5,6 +5,7 @@
 #include <boost/json/serialize.hpp>
 #include <fmt/core.h>
 
+#include "api/labels.hpp"
 #include "tests/support/fake_api_store.hpp"
 
 namespace bellows::test {
@@ -88,10 +89,10 @@ std::optional<HttpResponse> conflict(const ApiRoute& route, const json::value& s
 HttpResponse list(const FakeStore& store, const ApiRoute& route, const ApiRequest& request) {
   const std::string field = request.parameter("fieldSelector");
   const bool by_node = field.starts_with("spec.nodeName=");
-  if (request.query.contains("labelSelector") || (!field.empty() && !by_node && !field.starts_with("metadata.name="))) {
-    return status_response(400, "BadRequest", "the fake API server selects only by metadata.name and spec.nodeName");
+  if (!field.empty() && !by_node && !field.starts_with("metadata.name=")) {
+    return status_response(400, "BadRequest", "the fake API server selects by no field but metadata.name and spec.nodeName");
   }
-  const auto selected = [&](const std::string& key, const std::string& object) {
+  const auto has_field = [&](const std::string& key, const std::string& object) {
     return by_node ? field == "spec.nodeName=" + text_at(json::parse(object), "/spec/nodeName") : request.selects(key);
   };
   const std::string token = request.parameter("continue");
@@ -102,12 +103,18 @@ HttpResponse list(const FakeStore& store, const ApiRoute& route, const ApiReques
   const std::size_t limit = request.query.contains("limit") ? std::stoull(request.parameter("limit"))
                                                             : std::numeric_limits<std::size_t>::max();
 
+  const Selector selector = Selector::parse(request.parameter("labelSelector")).value();
+  const auto selected = [&selector](Json object) {
+    return selector.matches(decode_labels(object["metadata"]["labels"]));
+  };
+
   std::string last_key = token.substr(token.find(' ') + 1);
   std::string items;
   std::size_t count = 0;
   json::object metadata{{"resourceVersion", std::to_string(version)}};
   for (const auto& [key, object] : store.objects_at(version)) {
-    if (key <= last_key || !route.covers(key) || !selected(key, object)) {
+    if (key <= last_key || !route.covers(key) || !has_field(key, object) ||
+        (!selector.empty() && !decode_json(object, selected).value())) {
       continue;
     }
     if (count++ == limit) {
