@@ -30,7 +30,8 @@ void decode_autoscaler(Json json, Autoscaler& autoscaler) {
         target.kind != "ReplicationController") {
       reference.required("apiVersion").fail("must name an API group and a version, as apps/v1 does");
     }
-    autoscaler.spec = AutoscalerSpec::decode(spec);
+    autoscaler.spec =
+        AutoscalerSpec::decode(spec, autoscaler.kind == Kind::PodAutoscaler ? Extras::decode(spec) : Extras{});
   } catch (const DecodeError&) {
     // Others must still keep off its target.
     autoscaler.spec = AutoscalerSpec{.target = target};

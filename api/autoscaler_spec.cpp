@@ -11,6 +11,10 @@
 namespace bellows {
 namespace {
 
+constexpr std::size_t max_policies = 8;
+constexpr std::size_t max_policy_name = 63;
+constexpr std::size_t max_params_bytes = 16384;
+
 struct SourceName {
   MetricType type;
   std::string_view name;
@@ -193,6 +197,23 @@ Behavior decode_behavior(Json json) {
   return behavior;
 }
 
+PolicySpec decode_policy_entry(Json json) {
+  PolicySpec policy{.name = required_text(json, "name")};
+  if (policy.name.size() > max_policy_name) {
+    json["name"].fail(fmt::format("must be at most {} characters long", max_policy_name));
+  }
+  if (const Json params = json["params"]) {
+    if (!params.is_object()) {
+      params.fail("expected an object");
+    }
+    policy.params = params.dump();
+    if (policy.params.size() > max_params_bytes) {
+      params.fail(fmt::format("must be at most {} bytes of JSON", max_params_bytes));
+    }
+  }
+  return policy;
+}
+
 bool works_without_pods(const MetricSpec& metric) {
   return metric.source->type == MetricType::Object || metric.source->type == MetricType::External;
 }
@@ -221,24 +242,50 @@ MetricSource MetricSource::decode(Json entry) {
   return source;
 }
 
-AutoscalerSpec AutoscalerSpec::decode(Json json) {
+Extras Extras::decode(Json spec) {
+  Extras extras{.paused = spec["paused"].boolean().value_or(false),
+                .dry_run = spec["dryRun"].boolean().value_or(false),
+                .fallback_replicas = spec["fallbackReplicas"].int32_in(1)};
+  for (const Json entry : spec["policies"].items()) {
+    if (extras.policies.size() == max_policies) {
+      spec["policies"].fail(fmt::format("must hold at most {} policies", max_policies));
+    }
+    extras.policies.push_back(decode_policy_entry(entry));
+  }
+  if (const std::optional<std::int32_t> seconds = spec["pollIntervalSeconds"].int32_in(1, 3600)) {
+    extras.poll_interval = std::chrono::seconds(*seconds);
+  }
+  if (const Json threshold = spec["activationThreshold"]) {
+    extras.activation_threshold = Quantity::decode(threshold).saturated_milli();
+    if (*extras.activation_threshold < 0) {
+      threshold.fail("must be at least 0");
+    }
+  }
+  return extras;
+}
+
+AutoscalerSpec AutoscalerSpec::decode(Json json, Extras extras) {
+  const bool has_policies = !extras.policies.empty();
   AutoscalerSpec spec{.target = ObjectReference::decode(json.required("scaleTargetRef"))};
   for (const Json entry : json["metrics"].items()) {
     spec.metrics.push_back(decode_metric(entry));
   }
-  if (spec.metrics.empty()) {
+  if (spec.metrics.empty() && !has_policies) {
     spec.metrics.push_back({.source = MetricSource{.type = MetricType::Resource, .name = "cpu"},
                             .target = {MetricTarget::Type::Utilization, 80}});
   }
   if (const Json least = json["minReplicas"]) {
     spec.min_replicas = bounded(least, 0);
-    if (spec.min_replicas == 0 && std::ranges::none_of(spec.metrics, works_without_pods)) {
-      least.fail("may be 0 only with an Object or External metric");
+    if (spec.min_replicas == 0 && !has_policies && std::ranges::none_of(spec.metrics, works_without_pods)) {
+      least.fail("may be 0 only with an Object or External metric, or a policy");
     }
   }
   spec.max_replicas = bounded(json.required("maxReplicas"), std::max(1, spec.min_replicas));
   if (const Json behavior = json["behavior"]) {
     spec.behavior = decode_behavior(behavior);
+  }
+  if (extras != Extras{}) {
+    spec.extras = std::move(extras);
   }
   return spec;
 }

@@ -95,6 +95,28 @@ struct Behavior {
   bool operator==(const Behavior&) const = default;
 };
 
+// One entry of a PodAutoscaler's spec.policies.
+struct PolicySpec {
+  std::string name;
+  std::string params;  // A JSON object, or empty.
+
+  bool operator==(const PolicySpec&) const = default;
+};
+
+// What only a PodAutoscaler's spec has.
+struct Extras {
+  std::vector<PolicySpec> policies;
+  bool paused = false;
+  bool dry_run = false;
+  std::optional<std::chrono::seconds> poll_interval;
+  std::optional<std::int32_t> fallback_replicas;
+  std::optional<std::int64_t> activation_threshold;  // In thousandths.
+
+  // From the whole spec. Throws DecodeError.
+  [[nodiscard]] static Extras decode(Json spec);
+  bool operator==(const Extras&) const = default;
+};
+
 // With the defaults filled in.
 struct AutoscalerSpec {
   ObjectReference target;
@@ -102,9 +124,10 @@ struct AutoscalerSpec {
   std::int32_t max_replicas = 1;
   std::vector<MetricSpec> metrics;
   std::optional<Behavior> behavior;
+  Shared<Extras> extras;
 
   // Throws DecodeError, also for what the API server would refuse in an HPA.
-  [[nodiscard]] static AutoscalerSpec decode(Json json);
+  [[nodiscard]] static AutoscalerSpec decode(Json json, Extras extras = {});
   bool operator==(const AutoscalerSpec&) const = default;
 };
 

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "actors/controller.hpp"
+#include "actors/policies/environment.hpp"
 #include "cli/run_options.hpp"
 #include "informers/informer_actor.hpp"
 #include "runtime/actor/supervisor.hpp"
@@ -21,6 +22,7 @@ struct Outside {
   // Null if the Cluster API objects are in the same cluster.
   std::shared_ptr<Transport> management;
   std::string management_server;
+  PolicyEnvironment policies{};
 };
 
 // One replica of Bellows: its actors, wired together and running.
