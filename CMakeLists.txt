@@ -11,7 +11,7 @@ include(cmake/targets.cmake)
 # One target a folder. scripts/check-layers holds each folder to the includes that its line here allows.
 bellows_folder(api PUBLIC fmt::fmt tl::expected Boost::json PRIVATE simdjson::simdjson cctz::cctz Boost::url)
 bellows_folder(model PUBLIC bellows_api)
-bellows_folder(policies PUBLIC bellows_model PRIVATE re2::re2 yaml-cpp)
+bellows_folder(policies PUBLIC bellows_model cctz::cctz PRIVATE re2::re2 yaml-cpp)
 bellows_folder(runtime PUBLIC bellows_model spdlog::spdlog prometheus-cpp::core
                PRIVATE caf::core Boost::url OpenSSL::SSL yaml-cpp)
 bellows_folder(informers PUBLIC bellows_runtime PRIVATE caf::core)
