@@ -17,6 +17,8 @@ bellows_folder(runtime PUBLIC bellows_model spdlog::spdlog prometheus-cpp::core
 bellows_folder(informers PUBLIC bellows_runtime PRIVATE caf::core)
 bellows_folder(actors PUBLIC bellows_informers bellows_policies PRIVATE caf::core)
 bellows_folder(cli PUBLIC bellows_actors PRIVATE CLI11::CLI11)
+bellows_folder(testing PUBLIC bellows_model)
+bellows_keep_registrations(bellows_policies bellows_actors)
 target_compile_definitions(bellows_cli PUBLIC BELLOWS_VERSION="${PROJECT_VERSION}")
 
 add_executable(bellows cli/main.cpp)

@@ -12,3 +12,12 @@ function(bellows_folder folder)
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(${name} ${ARGN})
 endfunction()
+
+# bellows_keep_registrations(<library>...)
+# Links all of each library into whatever uses it: nothing names a file that only registers itself.
+function(bellows_keep_registrations)
+  foreach(library IN LISTS ARGN)
+    target_link_options(${library} INTERFACE
+                        "LINKER:--whole-archive,$<TARGET_FILE:$<TARGET_NAME:${library}>>,--no-whole-archive")
+  endforeach()
+endfunction()

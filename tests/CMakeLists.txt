@@ -22,7 +22,7 @@ bellows_tests(model)
 bellows_tests(policies)
 bellows_tests(runtime bellows_tests_support caf::core OpenSSL::SSL)
 bellows_tests(informers bellows_tests_support)
-bellows_tests(actors bellows_tests_support bellows_cli)
+bellows_tests(actors bellows_tests_support bellows_cli bellows_testing)
 bellows_tests(cli)
 
 # For e2e/test_pod_fit.py.

@@ -132,7 +132,7 @@ struct Sample {
   [[nodiscard]] bool matches(cctz::civil_minute shown) const {
     return minutes.contains(shown.minute()) && hours.contains(shown.hour()) &&
            (weekdays.empty() || days.contains(shown.day()) ||
-            weekdays.contains((static_cast<int>(cctz::get_weekday(shown)) + 1) % 7));
+            weekdays.contains((static_cast<int>(cctz::get_weekday(cctz::civil_day(shown))) + 1) % 7));
   }
 };
 

@@ -1,0 +1,128 @@
+#include "actors/policies/prometheus.hpp"
+
+#include <charconv>
+#include <cmath>
+#include <ranges>
+#include <set>
+#include <vector>
+
+#include <boost/url/encode.hpp>
+#include <boost/url/rfc/unreserved_chars.hpp>
+#include <fmt/core.h>
+
+#include "api/text.hpp"
+#include "model/policy.hpp"
+
+// Whoever can read an autoscaler reads these messages, and may have no right to the server. So none of them quotes a
+// response, or an error that could name the server.
+namespace bellows {
+namespace {
+
+constexpr std::size_t max_query_bytes = 4096;
+constexpr const char* unreadable = "the answer is not a Prometheus query result";
+
+std::vector<Json> items_of(Json list) {
+  std::vector<Json> items;
+  for (const Json item : list.items()) {
+    items.push_back(item);
+  }
+  return items;
+}
+
+// A sample is [time, "value"].
+Result<double> value_of(Json sample) {
+  const std::vector<Json> parts = items_of(sample);
+  const std::string_view text = parts.size() == 2 ? parts[1].text() : "";
+  const std::string_view bare = text.substr(text.starts_with('+') ? 1 : 0);
+  double value = 0;
+  const auto [end, error] = std::from_chars(bare.begin(), bare.end(), value);
+  if (error != std::errc() || end != bare.end()) {
+    return failure(unreadable);
+  }
+  if (!std::isfinite(value)) {
+    return failure(std::isnan(value) ? "the query gave NaN" : "the query gave an infinite value");
+  }
+  if (value < 0) {
+    return failure("the query gave a negative value");
+  }
+  return value;
+}
+
+Result<double> only_value(Json root) {
+  if (root["status"].text() != "success") {
+    return failure(unreadable);
+  }
+  const Json data = root["data"];
+  const std::string_view type = data.required("resultType").text();
+  if (type == "scalar") {
+    return value_of(data["result"]);
+  }
+  if (type != "vector") {
+    return failure("the query must give an instant vector or a scalar");
+  }
+  const std::vector<Json> series = items_of(data["result"]);
+  if (series.empty()) {
+    return failure("the query gave no series; add `or vector(0)` if that means zero");
+  }
+  if (series.size() > 1) {
+    return failure(fmt::format("the query gave {} series; aggregate them into one, as with sum()", series.size()));
+  }
+  return value_of(series.front()["value"]);
+}
+
+void answer(const PolicyReply& reply, const Result<PolicyResponse>& response, double target) {
+  if (!response) {
+    return reply.failed("PrometheusUnavailable", "Prometheus gave no answer, or one that is too large");
+  }
+  if (response->status == 400) {
+    return reply.invalid("params.query: Prometheus refused it as malformed (HTTP 400)");
+  }
+  if (response->status != 200) {
+    return reply.failed("PrometheusError", fmt::format("Prometheus answered with HTTP {}", response->status));
+  }
+  const Result<double> value = decode_json(response->body, only_value).value_or(Result<double>(failure(unreadable)));
+  if (!value) {
+    return reply.failed("UnusableResult", value.error());
+  }
+  reply.load({*value, target}, "PrometheusQuery",
+             fmt::format("the query gave {:g}, against a target of {:g} a replica", *value, target));
+}
+
+class Prometheus final : public ReplicaPolicy {
+ public:
+  explicit Prometheus(PolicyContext& context) : context_(context) {
+    const std::string allowed = context.setting(prometheus_namespaces_setting).value_or("");
+    for (const auto name : std::views::split(allowed, ',')) {
+      namespaces_.emplace(name.begin(), name.end());
+    }
+  }
+
+  void advise(const ReplicaQuery& query, PolicyReply reply) override {
+    query.params.only({"query", "targetAverageValue"});
+    const std::string promql = query.params.required("query").text();
+    if (trimmed(promql).empty() || promql.size() > max_query_bytes) {
+      query.params["query"].fail(fmt::format("must have from 1 to {} bytes", max_query_bytes));
+    }
+    const double target = *query.params.required("targetAverageValue").quantity();
+    if (target <= 0) {
+      query.params["targetAverageValue"].fail("must be above 0");
+    }
+    if (!namespaces_.contains(query.ns) && !namespaces_.contains("*")) {
+      return reply.failed("NamespaceNotAllowed",
+                          fmt::format("the namespace {} is not in Bellows' --prometheus-namespaces", query.ns));
+    }
+    // The timeout stops the server from working on an answer that nobody waits for any more.
+    context_.get(prometheus_endpoint,
+                 "/api/v1/query?timeout=7s&query=" + boost::urls::encode(promql, boost::urls::unreserved_chars),
+                 [reply, target](const Result<PolicyResponse>& response) { answer(reply, response, target); });
+  }
+
+ private:
+  PolicyContext& context_;
+  std::set<std::string> namespaces_;
+};
+
+const Registration<Prometheus> registration{"prometheus", "Scales on the value of a PromQL query"};
+
+}  // namespace
+}  // namespace bellows
