@@ -4,7 +4,7 @@ metadata:
   name: podautoscalers.bellows.dev
   annotations:
     # Raise this with every change to the file: the chart refuses to upgrade over a lower one.
-    bellows.dev/crd-revision: "1"
+    bellows.dev/crd-revision: "2"
 spec:
   group: bellows.dev
   scope: Namespaced
@@ -32,12 +32,14 @@ spec:
         - {name: Reason, type: string, jsonPath: '.status.conditions[?(@.type=="ScalingActive")].reason'}
         - {name: Able, type: string, priority: 1, jsonPath: '.status.conditions[?(@.type=="AbleToScale")].reason'}
         - {name: Held, type: string, priority: 1, jsonPath: '.status.conditions[?(@.type=="ScalingHeld")].reason'}
+        - {name: Policies, type: string, priority: 1, jsonPath: '.status.conditions[?(@.type=="PoliciesHealthy")].status'}
+        - {name: Paused, type: boolean, priority: 1, jsonPath: .spec.paused}
         - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
       schema:
         openAPIV3Schema:
           description: >-
-            A PodAutoscaler sets a workload's replica count from metrics. It has the spec and status of an
-            autoscaling/v2 HorizontalPodAutoscaler, and Bellows scales it beside the built-in controller.
+            A PodAutoscaler sets a workload's replica count from metrics and policies. It extends the spec and status of
+            an autoscaling/v2 HorizontalPodAutoscaler, and Bellows scales it beside the built-in controller.
           type: object
           required: [spec]
           properties:
@@ -45,7 +47,7 @@ spec:
             kind: {type: string}
             metadata: {type: object}
             spec:
-              description: What to scale, between which bounds, and on which metrics.
+              description: What to scale, between which bounds, and on which metrics and policies.
               type: object
               required: [scaleTargetRef, maxReplicas]
               x-kubernetes-validations:
@@ -53,10 +55,10 @@ spec:
                   fieldPath: .maxReplicas
                   message: must not be less than minReplicas
                 - rule: >-
-                    self.minReplicas != 0 ||
+                    self.minReplicas != 0 || has(self.policies) && size(self.policies) > 0 ||
                     has(self.metrics) && self.metrics.exists(m, m.type == 'Object' || m.type == 'External')
                   fieldPath: .minReplicas
-                  message: may be 0 only with an Object or External metric, which can be read while there are no pods
+                  message: may be 0 only with an Object or External metric, or a policy, since these need no pods
               properties:
                 scaleTargetRef:
                   description: The workload to scale. It is in this namespace and has a scale subresource.
@@ -89,7 +91,7 @@ spec:
                       maxLength: 253
                       x-kubernetes-validations: *pathSegment
                 minReplicas:
-                  description: The fewest replicas. 0 needs an Object or External metric.
+                  description: The fewest replicas. 0 needs an Object or External metric, or a policy.
                   type: integer
                   format: int32
                   default: 1
@@ -103,8 +105,8 @@ spec:
                   maximum: 1000000
                 metrics:
                   description: >-
-                    Each metric proposes a replica count, and the largest wins. With none, the target is 80% of
-                    requested CPU.
+                    Each metric proposes a replica count, and the largest wins. With no metric and no policy, the
+                    target is 80% of requested CPU.
                   type: array
                   maxItems: 20
                   x-kubernetes-list-type: atomic
@@ -328,6 +330,58 @@ spec:
                         remove 100%.
                       type: object
                       properties: *rules
+                policies:
+                  description: >-
+                    The policies to consult. Each may recommend a count, raise the floor or lower the ceiling, always
+                    within minReplicas and maxReplicas. While one fails, nothing is scaled down.
+                  type: array
+                  maxItems: 8
+                  x-kubernetes-list-type: atomic
+                  items:
+                    type: object
+                    required: [name]
+                    properties:
+                      name:
+                        description: The name that the policy is registered under, such as schedule or prometheus.
+                        type: string
+                        maxLength: 63
+                        pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'
+                      params:
+                        description: >-
+                          The policy's own settings, at most 16 KiB as JSON. The policy checks them, and a mistake
+                          shows in the condition PoliciesHealthy.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                paused:
+                  description: Leaves the replica count as it is. Bellows goes on deciding and explaining.
+                  type: boolean
+                dryRun:
+                  description: Shows what Bellows would do, and does not change the replica count.
+                  type: boolean
+                pollIntervalSeconds:
+                  description: >-
+                    How often metrics are read and policies asked. The default is
+                    --horizontal-pod-autoscaler-sync-period.
+                  type: integer
+                  format: int32
+                  minimum: 1
+                  maximum: 3600
+                fallbackReplicas:
+                  description: A floor that applies while a metric or a policy keeps failing.
+                  type: integer
+                  format: int32
+                  minimum: 1
+                  maximum: 1000000
+                activationThreshold:
+                  description: >-
+                    With minReplicas 0, a reading must be above this quantity, such as 5, 500m or "0.5", to count as
+                    work. The default is 0.
+                  x-kubernetes-int-or-string: true
+                  maxLength: 64
+                  pattern: *quantity
+                  x-kubernetes-validations:
+                    - rule: "type(self) == int ? self >= 0 : quantity(self).asApproximateFloat() >= 0.0"
+                      message: must be a quantity of at least 0
             status:
               description: What Bellows last saw and decided.
               type: object
@@ -411,7 +465,9 @@ spec:
                           metric: *metric
                           current: *current
                 conditions:
-                  description: AbleToScale, ScalingActive and ScalingLimited as on an HPA, and ScalingHeld.
+                  description: >-
+                    AbleToScale, ScalingActive and ScalingLimited as on an HPA, and ScalingHeld, PoliciesHealthy and
+                    ScaledToZero.
                   type: array
                   maxItems: 16
                   x-kubernetes-list-type: map
