@@ -18,6 +18,20 @@ watchNamespaces: []
 # write all of its ConfigMaps.
 sharesNamespaces: []
 
+# For the `prometheus` policy of PodAutoscalers.
+prometheus:
+  # The server, such as http://prometheus.monitoring:9090. Empty means none.
+  url: ""
+  # The namespaces whose PodAutoscalers may query it, and so read any of its series. "*" means all, and empty none.
+  namespaces: []
+  # A Secret, in the release's namespace, with what Bellows needs to connect. It needs an https URL.
+  secret:
+    # Empty means none.
+    name: ""
+    # Which of its keys to use: ca.crt to verify the server, token as a bearer token, and tls.crt with tls.key as a
+    # client certificate.
+    keys: []
+
 # For the `nodes` controller. Its other flags go in `extraArgs`.
 # It keeps its ConfigMaps in the release's namespace, and looks for cluster-autoscaler's Lease only there. So it sees a
 # running cluster-autoscaler, and stands back from it, only if it is installed in that one's namespace.

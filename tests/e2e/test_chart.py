@@ -87,7 +87,28 @@ def test_the_right_to_write_follows_the_values(sandbox, settings, writes):
     assert rendered_writes(sandbox, *settings) == writes
 
 
+def test_of_the_prometheus_secret_only_the_named_keys_are_mounted_and_used(release):
+    release.install({"controllers": ["hpa", "nodes"], "replicaCount": 0,
+                     "nodes": {"clusterApi": {"kubeconfigSecret": {"name": "fleet"}}},
+                     "prometheus": {"url": "https://127.0.0.1:9090", "namespaces": ["a", "*"],
+                                    "secret": {"name": "reader", "keys": ["token"]}}})
+    pod = release.pod_spec()
+    assert {argument for argument in pod["containers"][0]["args"] if argument.startswith("--prometheus")} == {
+        "--prometheus-url=https://127.0.0.1:9090", "--prometheus-namespaces=*",
+        "--prometheus-bearer-token-file=/etc/bellows/prometheus/token"}
+    assert {volume["secret"]["secretName"]: [item["key"] for item in volume["secret"]["items"]]
+            for volume in pod["volumes"]} == {"fleet": ["value"], "reader": ["token"]}
+
+
+PROMETHEUS = "prometheus.url=https://127.0.0.1,prometheus.secret"
+
+
 @pytest.mark.parametrize("setting, complaint", [
+    ("prometheus.url=127.0.0.1", "url"), ("prometheus.namespaces={a}", "needs prometheus.url"),
+    ("prometheus.url=http://127.0.0.1,prometheus.secret.name=a,prometheus.secret.keys={token}", "needs an https"),
+    (f"{PROMETHEUS}.name=a", "name and keys"), (f"{PROMETHEUS}.keys={{token}}", "name and keys"),
+    (f"{PROMETHEUS}.keys={{password}}", "must be one of"),
+    (f"{PROMETHEUS}.name=a,prometheus.secret.keys={{tls.crt}}", "tls.crt and tls.key"),
     ("dryrun=true", "dryrun"), ("image.tags=1", "tags"), ("nativeHpa=on", "nativeHpa"),
     ("controllers={hpa,vpa}", "controllers"), ("serviceAccount.create=false", "serviceAccount.name"),
     ("controllers={nodes},watchNamespaces={a}", "watchNamespaces"), ("nodes.autoDiscovery={asg:x}", "autoDiscovery")])

@@ -65,6 +65,9 @@ spec:
             {{- if $management }}
             - --cloud-config=/etc/bellows/management/kubeconfig
             {{- end }}
+            {{- range include "bellows.prometheusArgs" .Values.prometheus | fromYamlArray }}
+            - {{ quote . }}
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
@@ -99,16 +102,35 @@ spec:
             {{- toYaml .Values.resources | nindent 12 }}
           securityContext:
             {{- toYaml .Values.securityContext | nindent 12 }}
-          {{- if $management }}
+          {{- if or $management .Values.prometheus.secret.name }}
           volumeMounts:
+            {{- if $management }}
             - name: management
               mountPath: /etc/bellows/management
               readOnly: true
+            {{- end }}
+            {{- if .Values.prometheus.secret.name }}
+            - name: prometheus
+              mountPath: /etc/bellows/prometheus
+              readOnly: true
+            {{- end }}
       volumes:
+        {{- if $management }}
         - name: management
           secret:
             secretName: {{ quote .Values.nodes.clusterApi.kubeconfigSecret.name }}
             items:
               - key: {{ quote .Values.nodes.clusterApi.kubeconfigSecret.key }}
                 path: kubeconfig
+        {{- end }}
+        {{- if .Values.prometheus.secret.name }}
+        - name: prometheus
+          secret:
+            secretName: {{ quote .Values.prometheus.secret.name }}
+            items:
+              {{- range .Values.prometheus.secret.keys }}
+              - key: {{ . }}
+                path: {{ . }}
+              {{- end }}
+        {{- end }}
           {{- end }}
