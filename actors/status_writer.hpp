@@ -44,6 +44,7 @@ class StatusWriter {
   void watched(Ptr object) {
     object_.watched(std::move(object));
     write_if_due();
+    tell_if_settled();
   }
 
   void write(Status status) {
@@ -58,13 +59,19 @@ class StatusWriter {
     state_ = State::NotOurs;
   }
 
+  // Whether no write is under way or in doubt, so that object() shows what is stored.
+  [[nodiscard]] bool settled() const {
+    return !in_flight_ && !retry_.pending() && object_->resource_version != outdated_version_;
+  }
+  // Calls `action` once, when an answer or the watch next leaves it settled.
+  void when_settled(std::function<void()> action) { when_settled_ = std::move(action); }
+
  private:
   // What is left to do with `wanted_`.
   enum class State : std::uint8_t { NotOurs, Unwritten, Handled };
 
   void write_if_due() {
-    if (state_ != State::Unwritten || in_flight_ || retry_.pending() ||
-        object_->resource_version == outdated_version_) {
+    if (state_ != State::Unwritten || !settled()) {
       return;
     }
     const StatusChange change = rules_.compare(object_->status, *wanted_);
@@ -95,6 +102,13 @@ class StatusWriter {
       refused(base, stored.error());
     }
     write_if_due();
+    tell_if_settled();
+  }
+
+  void tell_if_settled() {
+    if (when_settled_ && settled()) {
+      std::exchange(when_settled_, {})();
+    }
   }
 
   void refused(const std::string& base, const ApiError& error) {
@@ -126,6 +140,7 @@ class StatusWriter {
   Backoff backoff_{500ms, 1min};
   Timer deferred_;
   Timer retry_;
+  std::function<void()> when_settled_;
 };
 
 }  // namespace bellows

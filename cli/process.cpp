@@ -28,7 +28,7 @@ Process::Process(const Outside& outside, const RunOptions& options)
       client_(supervisor_.spawn<ClientActor>({.name = "api-client"}, transport_, gate_, options.client)),
       journal_(supervisor_.spawn<JournalActor>({.name = "journal", .needs = {client_.port()}}, client_, registry_)) {
   if (options.controllers.contains(Controller::Hpa)) {
-    spawn_hpa();
+    spawn_hpa(outside.policies);
   }
   if (options.controllers.contains(Controller::Replicas)) {
     spawn_replicas();
@@ -83,9 +83,10 @@ Surroundings Process::surroundings() const {
           .dry_run = options_.client.dry_run};
 }
 
-void Process::spawn_hpa() {
+void Process::spawn_hpa(const PolicyEnvironment& policies) {
+  policies_ = spawn_policies(supervisor_, clock_, policies);
   const ActorSpec spec = prepare("hpa", hpa::View::kinds());
-  supervisor_.host<ControllerActor>(spec, hpa::controller(surroundings(), options_.hpa));
+  supervisor_.host<ControllerActor>(spec, hpa::controller(surroundings(), options_.hpa, policies_));
 }
 
 void Process::spawn_replicas() {
@@ -133,7 +134,7 @@ AdminSources Process::admin_sources() const {
           .lease_name = options_.election.name,
           .version = BELLOWS_VERSION,
           .clock = &clock_,
-          .actors = [this] { return supervisor_.reports(); },
+          .actors = [this] { return with_policy_restarts(supervisor_.reports(), policies_); },
           .gate = gate_,
           .caches = caches_,
           .journal = journal_,

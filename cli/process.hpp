@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "actors/controller.hpp"
-#include "actors/policies/environment.hpp"
+#include "actors/policies/host.hpp"
 #include "cli/run_options.hpp"
 #include "informers/informer_actor.hpp"
 #include "runtime/actor/supervisor.hpp"
@@ -41,7 +41,7 @@ class Process {
   // Starts the informers that a controller's actor watches, and says what it needs.
   [[nodiscard]] ActorSpec prepare(std::string name, const std::vector<Kind>& kinds);
   [[nodiscard]] Surroundings surroundings() const;
-  void spawn_hpa();
+  void spawn_hpa(const PolicyEnvironment& policies);
   void spawn_replicas();
   void spawn_nodes(const Outside& outside);
 
@@ -55,6 +55,7 @@ class Process {
   ApiClient::Address client_;
   Journal::Address journal_;
   Informers informers_;
+  PolicyDesks policies_;
   std::vector<std::shared_ptr<const CacheStatus>> caches_;
 };
 

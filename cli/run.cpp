@@ -106,8 +106,10 @@ Exit run(RunOptions options) {
   give_large_buffers_back();
   const sigset_t stop_signals = block_stop_signals();
 
-  const Result<Cluster> cluster = options.check().and_then(
-      [&options] { return find_cluster({.kubeconfig = options.kubeconfig, .context = options.context}); });
+  const Result<Cluster> cluster =
+      options.check().and_then([] { return Registry<ReplicaPolicy>::global().check(); }).and_then([&options] {
+        return find_cluster({.kubeconfig = options.kubeconfig, .context = options.context});
+      });
   const auto management =
       cluster.and_then([&options](const Cluster& /*workload*/) { return find_management_cluster(options); });
   if (!management) {

@@ -2,15 +2,15 @@
 
 // All that a replica policy needs. A policy is one source file:
 //
-//   class Headroom final : public bellows::ReplicaPolicy {
+//   class Reserve final : public bellows::ReplicaPolicy {
 //    public:
 //     void advise(const bellows::ReplicaQuery& query, bellows::PolicyReply reply) override {
-//       query.params.only({"spare"});
-//       const int spare = *query.params.required("spare").integer({.min = 0, .max = 1000});
-//       reply.at_least(query.recommended.value_or(0) + spare, "Headroom", "keeping spare replicas");
+//       query.params.only({"replicas"});
+//       const int floor = *query.params.required("replicas").integer({.min = 0, .max = 1000});
+//       reply.at_least(floor, "Reserved", "they are reserved");
 //     }
 //   };
-//   const bellows::Registration<Headroom> registration{"headroom", "Keeps spare replicas"};
+//   const bellows::Registration<Reserve> registration{"reserve", "Keeps a number of replicas"};
 
 #include <cstdint>
 #include <functional>
@@ -34,7 +34,8 @@ struct ReplicaQuery {
   std::int32_t current = 0;
   std::int32_t min_replicas = 1;
   std::int32_t max_replicas = 1;
-  // The highest count that spec.metrics ask for, before any window or limit. Empty if none could be read.
+  // The highest count that spec.metrics ask for, before tolerance, windows and limits. Empty if none could be read.
+  // While pods lack samples it can be just `current`, so an answer that adds to it can feed on itself.
   std::optional<std::int32_t> recommended{};
   WallTime now{};
   Params params{};
@@ -104,7 +105,7 @@ class PolicyContext {
 // One instance serves every autoscaler that names the policy, on a thread of its own, and may keep state. It is
 // constructed from a PolicyContext& if it can be, and otherwise from nothing.
 //
-// If it throws, it is destroyed and constructed again after a back-off. If advise() takes over 2 seconds, it is late.
+// If it throws, it is destroyed and constructed again. If advise() takes over 2 seconds, it is late.
 // Either way its autoscalers say so, and go on scaling up but not down.
 class ReplicaPolicy {
  public:

@@ -10,6 +10,8 @@ constexpr int stand_back_periods = 4;
 // An evaluation that decides this soon after its tick counts as made at the tick. Ages are then whole multiples of the
 // poll interval, and a policy's period or a window never runs one poll long for a millisecond of jitter.
 constexpr Duration on_time = 1s;
+// A policy that keeps asking to be asked again gets no more than this.
+constexpr Duration least_policy_interval = 1s;
 
 }  // namespace
 
@@ -31,6 +33,12 @@ void AutoscalerLoop::changed(const Autoscaler& before, AutoscalerPtr after) {
     evaluate_soon();
   }
   status_.watched(std::move(after));
+}
+
+void AutoscalerLoop::tick(Instant due) {
+  if (!autoscaler().spec->extras->poll_interval || !extra_evaluation_.pending()) {
+    poll(due);
+  }
 }
 
 void AutoscalerLoop::poll(Instant tick) {
@@ -86,20 +94,37 @@ void AutoscalerLoop::read_metrics() {
                              evaluation_->readings[index] = fetched;
                              evaluation_->reading_times[index] = workshop_.mandate.now() - evaluation_->began;
                              if (--evaluation_->awaited == 0) {
-                               decide_now();
+                               consult();
                              }
                            });
   }
   if (evaluation.awaited == 0) {
-    decide_now();
+    consult();
   }
+}
+
+void AutoscalerLoop::consult() {
+  Evaluation& evaluation = *evaluation_;
+  Context& context = workshop_.mandate.context();
+  const std::optional<Briefing> briefing =
+      brief(workshop_.view, *evaluation.autoscaler, *evaluation.scale, evaluation.readings, workshop_.options.settings,
+            context.clock().wall());
+  if (!briefing) {
+    return decide_now();
+  }
+  evaluation.consultation = std::make_shared<Consultation>(context, workshop_.policies, evaluation.autoscaler,
+                                                           *briefing, [this](std::vector<Advice> advice) {
+                                                             evaluation_->advice = std::move(advice);
+                                                             decide_now();
+                                                           });
+  evaluation.consultation->start();
 }
 
 // A workload's status changes all the time, and each change would make the write conflict. So take its newest version,
 // unless that differs in what the readings were chosen by.
 bool AutoscalerLoop::refresh_scale() {
   Result<Scale>& scale = evaluation_->scale;
-  if (!scale || evaluation_->readings.empty() || evaluation_->conflicts > 0) {
+  if (!scale || (evaluation_->readings.empty() && evaluation_->advice.empty()) || evaluation_->conflicts > 0) {
     return true;
   }
   std::optional<Result<Scale>> newest = target_.cached(*evaluation_->autoscaler);
@@ -134,13 +159,31 @@ void AutoscalerLoop::decide_now() {
                       .autoscaler = *evaluation_->autoscaler,
                       .previous = status_.latest(),
                       .scale = evaluation_->scale,
-                      .readings = std::move(evaluation_->readings)};
+                      .readings = std::move(evaluation_->readings),
+                      .advice = evaluation_->advice};
   Outcome outcome = decide(inputs, std::move(history_), workshop_.options.settings, now);
-  if (outcome.decision.desired == outcome.decision.current || restraint()) {
+  if (outcome.decision.desired == outcome.decision.current || outcome.withheld || restraint()) {
     finish(std::move(outcome));
+  } else if (outcome.decision.desired == 0 && autoscaler().kind == Kind::PodAutoscaler && !zero_is_stored()) {
+    announce_zero(std::move(outcome));
   } else {
     write_scale(std::move(outcome), now);
   }
+}
+
+bool AutoscalerLoop::zero_is_stored() const {
+  return status_.settled() && autoscaler().status.conditions.is_true(scaled_to_zero) &&
+         status_.latest().conditions.is_true(scaled_to_zero);
+}
+
+// A workload at 0 without the condition looks like one that a person has stopped, and nothing would ever wake it.
+void AutoscalerLoop::announce_zero(Outcome outcome) {
+  finish(announced(std::move(outcome)));
+  status_.when_settled([this] {
+    if (zero_is_stored()) {
+      evaluate_soon();
+    }
+  });
 }
 
 void AutoscalerLoop::write_scale(Outcome outcome, Now now) {
@@ -180,8 +223,32 @@ void AutoscalerLoop::finish(Outcome outcome) {
 
   if (evaluation->outdated) {
     evaluate_soon();
-  } else if (outcome.recheck_at) {
-    extra_evaluation_ = mandate.context().at(*outcome.recheck_at, [this, tick = *outcome.recheck_at] { poll(tick); });
+  } else {
+    plan_next(*evaluation, outcome.recheck_at);
+  }
+}
+
+void AutoscalerLoop::plan_next(const Evaluation& finished, std::optional<Instant> recheck) {
+  Context& context = workshop_.mandate.context();
+  const Now now = context.clock().now();
+  Instant due = recheck.value_or(Instant::max());
+  if (const auto interval = autoscaler().spec->extras->poll_interval) {
+    due = std::min(due, std::max(finished.tick + *interval, now.boot));
+  }
+  Instant asked_for = Instant::max();
+  for (const Advice& advice : finished.advice) {
+    if (advice.ask_again_at) {
+      // No poll interval is longer than this, and the sum cannot overflow.
+      const Duration wait = std::clamp<WallTime>(*advice.ask_again_at, now.wall, now.wall + 24h) - now.wall;
+      asked_for = std::min(asked_for, std::max(now.boot + wait, last_asked_for_ + least_policy_interval));
+    }
+  }
+  due = std::min(due, asked_for);
+  if (due != Instant::max()) {
+    extra_evaluation_ = context.at(due, [this, due, asked_for] {
+      last_asked_for_ = due == asked_for ? due : last_asked_for_;
+      poll(due);
+    });
   }
 }
 

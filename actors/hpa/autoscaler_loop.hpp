@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "actors/hpa/consultation.hpp"
 #include "actors/hpa/metrics_reader.hpp"
 #include "actors/hpa/options.hpp"
 #include "actors/hpa/other_writers.hpp"
@@ -18,13 +19,14 @@ struct Workshop {
   const OtherWriters& other_writers;
   const Options& options;
   Telemetry& telemetry;
+  const PolicyDesks& policies;
   Discovery discovery{mandate.context(), mandate.api()};
   MetricsReader metrics{mandate, discovery, view};
   Decoder decoder{};
 };
 
-// One autoscaler during one term. An evaluation reads the scale and the metrics, decides, and writes; it waits for
-// nothing but its own requests, so no autoscaler can delay another.
+// One autoscaler during one term. An evaluation reads the scale and the metrics, asks the policies, decides, and
+// writes; it waits for nothing but its own requests, so no autoscaler can delay another.
 class AutoscalerLoop {
  public:
   AutoscalerLoop(Workshop& workshop, AutoscalerPtr autoscaler);
@@ -36,8 +38,8 @@ class AutoscalerLoop {
 
   // The watch has brought another version of the same object.
   void changed(const Autoscaler& before, AutoscalerPtr after);
-  // Evaluates, unless the last evaluation is still waiting for an answer. `tick` is when the poll was due.
-  void poll(Instant tick);
+  // The namespace's tick, which was due at `due`. An autoscaler with its own poll interval lets it pass.
+  void tick(Instant due);
   // Evaluates behind the messages now waiting, in place of an evaluation that is still reading.
   void evaluate_soon();
 
@@ -51,15 +53,23 @@ class AutoscalerLoop {
     std::vector<Fetched> readings;
     std::vector<Duration> reading_times;
     std::size_t awaited = 0;
+    std::shared_ptr<Consultation> consultation;
+    std::vector<Advice> advice;
     bool writing = false;
     bool outdated = false;  // The spec was edited while the scale was being written.
   };
 
+  // Evaluates, unless the last evaluation is still waiting for an answer.
+  void poll(Instant tick);
   void begin(Instant tick, int conflicts = 0);
   void read_metrics();
+  void consult();
   void decide_now();
+  void announce_zero(Outcome outcome);
   void write_scale(Outcome outcome, Now now);
   void finish(Outcome outcome);
+  void plan_next(const Evaluation& finished, std::optional<Instant> recheck);
+  [[nodiscard]] bool zero_is_stored() const;
   [[nodiscard]] bool refresh_scale();
   [[nodiscard]] Now moment();
   // Why this evaluation must write nothing, if it must not.
@@ -72,6 +82,7 @@ class AutoscalerLoop {
   History history_;
   std::shared_ptr<Evaluation> evaluation_;  // Handlers hold it weakly: replacing it drops their answers.
   Instant last_decided_{};
+  Instant last_asked_for_{};  // When it was last evaluated at a policy's request.
   bool differs_ = false;
   Timer extra_evaluation_;
 };

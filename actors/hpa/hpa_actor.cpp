@@ -7,10 +7,12 @@ namespace {
 
 class HpaActor final : public ControllerActor {
  public:
-  HpaActor(Context& context, const Address& self, Surroundings surroundings, const Options& options)
+  HpaActor(Context& context, const Address& self, Surroundings surroundings, const Options& options,
+           PolicyDesks policies)
       : context_(context),
         surroundings_(std::move(surroundings)),
         options_(options),
+        policies_(std::move(policies)),
         telemetry_(*surroundings_.registry),
         feed_(context.name(), surroundings_.informers, View::kinds(), self) {
     surroundings_.elector.send(Follow{context.name(), self});
@@ -35,13 +37,14 @@ class HpaActor final : public ControllerActor {
  private:
   void start_if_able() {
     if (!reconciler_ && term_ && view_.synced()) {
-      reconciler_.emplace(context_, surroundings_, *term_, view_, other_writers_, options_, telemetry_);
+      reconciler_.emplace(context_, surroundings_, *term_, view_, other_writers_, options_, telemetry_, policies_);
     }
   }
 
   Context& context_;
   Surroundings surroundings_;
   Options options_;
+  PolicyDesks policies_;
   Telemetry telemetry_;
   Feed feed_;
   View view_;
@@ -52,9 +55,10 @@ class HpaActor final : public ControllerActor {
 
 }  // namespace
 
-ControllerActor::Factory controller(Surroundings surroundings, Options options) {
-  return [around = std::move(surroundings), options](Context& context, const ControllerActor::Address& self) {
-    return std::make_unique<HpaActor>(context, self, around, options);
+ControllerActor::Factory controller(Surroundings surroundings, Options options, PolicyDesks policies) {
+  return [around = std::move(surroundings), options, desks = std::move(policies)](
+             Context& context, const ControllerActor::Address& self) {
+    return std::make_unique<HpaActor>(context, self, around, options, desks);
   };
 }
 

@@ -5,8 +5,9 @@
 namespace bellows::hpa {
 
 Reconciler::Reconciler(Context& context, const Surroundings& surroundings, Term term, View& view,
-                       const OtherWriters& other_writers, const Options& options, Telemetry& telemetry)
-    : mandate_(context, surroundings, term), workshop_{mandate_, view, other_writers, options, telemetry} {
+                       const OtherWriters& other_writers, const Options& options, Telemetry& telemetry,
+                       const PolicyDesks& policies)
+    : mandate_(context, surroundings, term), workshop_{mandate_, view, other_writers, options, telemetry, policies} {
   for (const AutoscalerPtr& autoscaler : view.autoscalers()) {
     add(autoscaler);
   }
@@ -55,7 +56,7 @@ void Reconciler::tick_at(Namespace& space, Instant due) {
     const Duration interval = workshop_.options.poll();
     const Instant tick = due + (mandate_.now() - due) / interval * interval;
     for (auto& [uid, loop] : space.loops) {
-      loop.poll(tick);
+      loop.tick(tick);
     }
     tick_at(space, tick + interval);
   });

@@ -15,7 +15,8 @@ class Reconciler {
  public:
   // The view must have synced.
   Reconciler(Context& context, const Surroundings& surroundings, Term term, View& view,
-             const OtherWriters& other_writers, const Options& options, Telemetry& telemetry);
+             const OtherWriters& other_writers, const Options& options, Telemetry& telemetry,
+             const PolicyDesks& policies);
 
   // Call once the view has applied them.
   void changed(const Changes& changes);

@@ -18,7 +18,7 @@ Step limit_rule(const Course& course, const Position& at) {
   const bool up = course.stable.replicas > limited.replicas;
   std::string_view rule = up ? "behavior.scaleUp" : "behavior.scaleDown";
   if (limited.replicas == (up ? at.spec.max_replicas : at.spec.min_replicas)) {
-    rule = up ? "maxReplicas" : "minReplicas";
+    rule = up ? at.max_name : at.min_name;
   } else if (!at.spec.behavior) {
     rule = "the limit for one sync period";
   }
@@ -65,7 +65,8 @@ Account account_for(const Course& course, const Assessment& leader, const std::o
   if (last) {
     const Step& decisive = doubted && course.desired == at.current ? *doubt : *last;
     account.reason = decisive.reason;
-    account.why += fmt::format(" and asks for {}, but {}", wanted, decisive.message);
+    const std::string asks = leader.statement.empty() ? fmt::format(" and asks for {}", wanted) : "";
+    account.why += fmt::format("{}, but {}", asks, decisive.message);
   }
   if (course.desired != at.current) {
     account.reason = course.desired > at.current ? "ScaleUp" : "ScaleDown";

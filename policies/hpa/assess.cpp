@@ -8,7 +8,7 @@ namespace {
 
 using Rule = Measurement::Rule;
 
-Result<Measurement> measure_fetched(const MetricSpec& metric, const Fetched* fetched, const Target& target,
+Result<Measurement> measure_fetched(const MetricSpec& metric, const Fetched* fetched, const TargetPods& target,
                                     const Settings& settings, WallTime now) {
   if (!metric.fault->empty()) {
     return failure(*metric.fault);
@@ -67,24 +67,29 @@ MetricStatus Assessment::status() const {
   return shown;
 }
 
-std::vector<Assessment> assess(const AutoscalerSpec& spec, std::span<const Fetched> readings, const Target& target,
-                               const Settings& settings, WallTime now) {
+Assessment assess_measured(const AutoscalerSpec& spec, const MetricSpec& metric, const Measurement& measured,
+                           const Settings& settings) {
   constexpr auto disabled = ScalingRules::Select::Disabled;
   const Tolerance tolerance = tolerance_of(spec, settings);
-  const std::int32_t current = target.scale.replicas;
+  const std::int32_t current = measured.current;
   const bool may_grow = current < spec.max_replicas && !(spec.behavior && spec.behavior->up.select == disabled);
   const bool may_shrink = current > spec.min_replicas && !(spec.behavior && spec.behavior->down.select == disabled);
+  Assessment result = weigh(metric, measured, tolerance);
+  if (result.proposal) {
+    result.up_at = may_grow ? scale_up_at(measured, tolerance) : std::nullopt;
+    result.down_at = may_shrink ? scale_down_at(measured, tolerance) : std::nullopt;
+  }
+  return result;
+}
 
+std::vector<Assessment> assess(const AutoscalerSpec& spec, std::span<const Fetched> readings, const TargetPods& target,
+                               const Settings& settings, WallTime now) {
   std::vector<Assessment> all;
   all.reserve(spec.metrics.size());
   for (const MetricSpec& metric : spec.metrics) {
     const Fetched* fetched = readings.size() == spec.metrics.size() ? &readings[all.size()] : nullptr;
     const Result<Measurement> measured = measure_fetched(metric, fetched, target, settings, now);
-    Assessment& each = all.emplace_back(measured ? weigh(metric, *measured, tolerance) : Assessment{&metric, measured});
-    if (each.proposal) {
-      each.up_at = may_grow ? scale_up_at(*measured, tolerance) : std::nullopt;
-      each.down_at = may_shrink ? scale_down_at(*measured, tolerance) : std::nullopt;
-    }
+    all.push_back(measured ? assess_measured(spec, metric, *measured, settings) : Assessment{&metric, measured});
   }
   return all;
 }

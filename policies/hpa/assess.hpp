@@ -22,13 +22,21 @@ struct Assessment {
   std::optional<std::int64_t> up_at;
   std::optional<std::int64_t> down_at;
   std::string_view difference;  // The reason code, if kube-controller-manager would propose otherwise.
+  std::string statement;        // For a bare count, which has no reading: who asks for it.
 
   [[nodiscard]] MetricStatus status() const;
 };
 
+[[nodiscard]] inline bool needs_pods(const MetricSpec& metric) {
+  return metric.source->is_resource() || metric.source->type == MetricType::Pods;
+}
+
+[[nodiscard]] Assessment assess_measured(const AutoscalerSpec& spec, const MetricSpec& metric,
+                                         const Measurement& measured, const Settings& settings);
+
 // One for each metric of the spec.
 [[nodiscard]] std::vector<Assessment> assess(const AutoscalerSpec& spec, std::span<const Fetched> readings,
-                                             const Target& target, const Settings& settings, WallTime now);
+                                             const TargetPods& target, const Settings& settings, WallTime now);
 
 struct Recommendation {
   std::int32_t replicas = 0;

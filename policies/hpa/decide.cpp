@@ -10,6 +10,7 @@
 #include "policies/hpa/explain.hpp"
 #include "policies/hpa/held.hpp"
 #include "policies/hpa/recommend.hpp"
+#include "policies/hpa/signals.hpp"
 #include "policies/hpa/status.hpp"
 
 namespace bellows::hpa {
@@ -60,7 +61,9 @@ class Evaluation {
       out_.history.recommendations.interrupt();
       out_.history.without_tolerance.interrupt();
     }
-    out_.action = action_between(current_, out_.decision.desired);
+    withhold_if_asked();
+    track_zero();
+    out_.action = out_.withheld ? Action::None : action_between(current_, out_.decision.desired);
     show_verdict(edited);
     return std::move(out_);
   }
@@ -70,7 +73,7 @@ class Evaluation {
   bool begin() {
     History& history = out_.history;
     const AutoscalerStatus& previous = inputs_.previous;
-    const bool evaluated_before = !history.spec->metrics.empty();
+    const bool evaluated_before = !history.spec->metrics.empty() || !history.spec->extras->policies.empty();
     const bool edited = evaluated_before
                             ? history.spec != autoscaler_.spec
                             : previous.observed_generation.value_or(autoscaler_.generation) < autoscaler_.generation;
@@ -85,10 +88,13 @@ class Evaluation {
         able != nullptr && able->status == ConditionStatus::False) {
       out_.pending.unable_since = able->last_transition;
     }
+    if (spec_.extras->policies.empty()) {
+      out_.status.conditions.erase(policies_healthy);
+    }
     return edited;
   }
 
-  // Returns false if the evaluation ended before the metrics.
+  // Returns false if the evaluation ended before a recommendation was tried.
   bool reach_metrics() {
     if (!read_scale()) {
       return false;
@@ -110,8 +116,7 @@ class Evaluation {
       fail_to_compute(selection.error().reason, selection.error().message);
       return false;
     }
-    follow_metrics(*selection);
-    return true;
+    return follow_signals(*selection);
   }
 
   bool read_scale() {
@@ -130,10 +135,6 @@ class Evaluation {
     set(able_to_scale, true, "SucceededGetScale", "The target's scale was read.");
     out_.status.current_replicas = current_;
     out_.status.metrics.clear();
-    // Just after our own write, a cached scale can still show the old count.
-    if (current_ > 0 && out_.history.recent_scales.empty() && out_.status.conditions.is_true(scaled_to_zero)) {
-      set(scaled_to_zero, false, "NotScaledToZero", "The target has replicas.");
-    }
     return true;
   }
 
@@ -148,6 +149,7 @@ class Evaluation {
 
   void take(ShortCut cut) {
     if (cut == ShortCut::Disabled) {
+      out_.history.outage.reset();
       conclude(0, "ScalingDisabled", "Scaling is off while the target is set to 0 replicas.");
       set(scaling_active, false, out_.decision.reason, out_.decision.message);
     } else if (cut == ShortCut::BelowMinimum) {
@@ -159,17 +161,61 @@ class Evaluation {
     }
   }
 
-  void follow_metrics(const Selection& selection) {
-    const std::vector<Assessment> metrics =
-        assess(spec_, inputs_.readings, {*inputs_.scale, selection}, settings_, now_.wall);
+  // Returns false if a floor or a ceiling settled it.
+  bool follow_signals(const Selection& selection) {
+    const Signals& signals = signals_.emplace(inputs_, selection, out_.history, settings_, now_);
+    const std::optional<Step> first_failure = report(signals);
+    std::optional<Step> doubt = doubt_about(inputs_.view, selection.pods);
+    doubt = doubt ? doubt : signals.counsel().doubt();
+    if (current_ < signals.bounds().least.replicas || current_ > signals.bounds().most.replicas) {
+      move_to_bound(signals.bounds(), doubt);
+      return false;
+    }
+    follow(signals.all(), first_failure, doubt);
+    return true;
+  }
+
+  // Returns the first failure.
+  std::optional<Step> report(const Signals& signals) {
+    const Counsel& counsel = signals.counsel();
     std::optional<Step> first_failure;
-    for (const Assessment& metric : metrics) {
+    for (const Assessment& metric : signals.metrics()) {
       const Step step = report(metric);
       if (!metric.proposal && !first_failure) {
         first_failure = step;
       }
     }
-    const std::optional<Step> doubt = doubt_about(inputs_.view, selection.pods);
+    std::ranges::copy(counsel.steps(), std::back_inserter(out_.decision.steps));
+    for (const Assessment& advised : signals.others()) {
+      out_.pending.samples.push_back(now_.wall);
+      if (advised.statement.empty()) {
+        out_.decision.steps.push_back(explain_metric(advised, position()));
+      }
+    }
+    std::ranges::copy(signals.steps(), std::back_inserter(out_.decision.steps));
+    if (const std::optional<Step>& fault = counsel.fault()) {
+      set(policies_healthy, false, fault->reason, fault->message);
+      warn(fault->reason, fault->message);
+      out_.error = out_.error == ErrorKind::None ? ErrorKind::Internal : out_.error;
+    } else if (!counsel.steps().empty()) {
+      set(policies_healthy, true, "PoliciesAnswered", "Every policy answered.");
+    }
+    return first_failure ? first_failure : counsel.fault();
+  }
+
+  void move_to_bound(const Bounds& bounds, const std::optional<Step>& doubt) {
+    const bool up = current_ < bounds.least.replicas;
+    const Bound& bound = up ? bounds.least : bounds.most;
+    out_.pending.samples.clear();
+    if (!up && doubt) {
+      conclude_because(current_, doubt->reason, fmt::format("that is above {}, but {}", bound.name, doubt->message));
+    } else {
+      conclude_because(bound.replicas, bound.reason, "that is " + bound.name);
+    }
+  }
+
+  void follow(std::span<const Assessment> metrics, const std::optional<Step>& first_failure,
+              const std::optional<Step>& doubt) {
     const Courses courses = recommend(metrics, !doubt, position(), out_.history);
     if (!courses.real) {
       fail_to_compute(first_failure->reason, first_failure->message);
@@ -240,6 +286,37 @@ class Evaluation {
     out_.decision.steps.push_back({std::string(to_string(out_.verdict)), std::move(message)});
   }
 
+  void withhold_if_asked() {
+    const Extras& extras = *spec_.extras;
+    if (!extras.paused && !extras.dry_run) {
+      return;
+    }
+    const Step step = extras.paused ? Step{"Paused", "No scale is written while spec.paused is true."}
+                                    : Step{"DryRun", "No scale is written while spec.dryRun is true."};
+    out_.withheld = true;
+    out_.decision.steps.push_back(step);
+    if (extras.paused) {
+      out_.status.desired_replicas = current_;
+    }
+    if (inputs_.scale) {
+      out_.status.conditions.set(able_to_scale, false, step.reason, step.message,
+                                 out_.pending.unable_since.value_or(now_.wall));
+    }
+  }
+
+  void track_zero() {
+    if (!autoscaler_.usable() || !inputs_.scale || current_ == 0) {
+      return;
+    }
+    // Just after our own write, or with a broken watch, a cached scale can still show the old count.
+    const bool sure = out_.history.recent_scales.empty() && (!is_own() || inputs_.view.live());
+    if (is_own() && out_.decision.desired == 0 && !out_.withheld) {
+      set(scaled_to_zero, true, "ScaledToZero", "The autoscaler set the target to 0, and will wake it.");
+    } else if (sure && out_.status.conditions.is_true(scaled_to_zero)) {
+      set(scaled_to_zero, false, "NotScaledToZero", "The target has replicas.");
+    }
+  }
+
   void show_verdict(bool edited) {
     const Windows windows = windows_of(spec_, settings_);
     const Duration watched = now_.boot - out_.history.first_sight.value_or(now_.boot);
@@ -297,7 +374,12 @@ class Evaluation {
     out_.status.conditions.set(condition, holds, reason, std::move(message), now_.wall);
   }
 
-  [[nodiscard]] Position position() const { return {spec_, out_.history, settings_, current_, now_.boot}; }
+  [[nodiscard]] bool is_own() const { return autoscaler_.kind == Kind::PodAutoscaler; }
+  [[nodiscard]] Position position() const {
+    const Bounds& bounds = signals_->bounds();
+    return {signals_->spec(), out_.history,      settings_,        current_,
+            now_.boot,        bounds.least.name, bounds.most.name, is_own()};
+  }
 
   const Inputs& inputs_;
   const Autoscaler& autoscaler_;
@@ -307,6 +389,7 @@ class Evaluation {
   std::int32_t current_;
   Outcome out_;
   std::string held_message_;
+  std::optional<Signals> signals_;
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "model/advice.hpp"
 #include "model/decision.hpp"
 #include "policies/hpa/history.hpp"
 #include "policies/hpa/needs.hpp"
@@ -20,6 +21,7 @@ struct Inputs {
   const AutoscalerStatus& previous;  // The last status computed, else the stored one.
   Result<Scale> scale;               // Not looked at if the autoscaler has a defect.
   std::vector<Fetched> readings;     // One for each entry of needs(). Where that is empty, any value will do.
+  std::vector<Advice> advice{};      // One for each of the spec's policies, if brief() gave anything.
 };
 
 // The `action` and `error` labels of upstream's Prometheus metrics, which to_string() spells as it does.
@@ -41,6 +43,8 @@ struct Outcome {
   History history;
   // Set when a scale is held only so that fast polling goes no further: the time at which that ends.
   std::optional<Instant> recheck_at;
+  // The spec says to write no scale, whatever the Decision.
+  bool withheld = false;
 
   Action action = Action::None;
   ErrorKind error = ErrorKind::None;
@@ -61,11 +65,13 @@ struct Outcome {
 };
 
 // One evaluation. If the Decision's `desired` differs from its `current`, write the scale and pass the Outcome on to
-// scaled() or scale_failed(); after a conflict, decide again with its history and a fresh scale.
+// scaled() or scale_failed(); after a conflict, decide again with its history and a fresh scale. But write nothing if
+// it is `withheld`, and a PodAutoscaler's 0 only once its ScaledToZero condition is stored: until then, announced().
 [[nodiscard]] Outcome decide(const Inputs& inputs, History history, const Settings& settings, Now now);
 
 // `now` is the one that decide() was given, so that ages stay whole multiples of the poll interval.
 [[nodiscard]] Outcome scaled(Outcome outcome, Now now);
+[[nodiscard]] Outcome announced(Outcome outcome);
 [[nodiscard]] Outcome scale_failed(Outcome outcome, const std::string& cause, Now now);
 
 }  // namespace bellows::hpa

@@ -43,10 +43,10 @@ std::string pods_text(const Measurement& measured) {
   return text;
 }
 
-std::string_view why_no_step(Direction direction, const Position& at) {
+std::string why_no_step(Direction direction, const Position& at) {
   const bool up = direction == Direction::Up;
   if (up ? at.current >= at.spec.max_replicas : at.current <= at.spec.min_replicas) {
-    return up ? "it is at maxReplicas" : "it is at minReplicas";
+    return fmt::format("it is at {}", up ? at.max_name : at.min_name);
   }
   const std::optional<Behavior>& behavior = at.spec.behavior;
   const bool disabled = behavior && (up ? behavior->up : behavior->down).select == ScalingRules::Select::Disabled;
@@ -91,6 +91,9 @@ std::string name_of(const MetricSource& source) {
 std::string replicas_text(std::int64_t count) { return fmt::format("{} replica{}", count, count == 1 ? "" : "s"); }
 
 std::string reading_text(const Assessment& valid) {
+  if (!valid.statement.empty()) {
+    return valid.statement;
+  }
   const Measurement& measured = *valid.measurement;
   return fmt::format("{} is at {} against a target of {}{}", name_of(*valid.metric->source),
                      amount_text(valid, measured.value()), amount_text(valid, measured.target),

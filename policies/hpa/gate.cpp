@@ -9,8 +9,8 @@ namespace bellows::hpa {
 std::optional<ShortCut> short_cut(const Autoscaler& autoscaler, std::int32_t current) {
   const AutoscalerSpec& spec = *autoscaler.spec;
   // Somebody who sets a workload to 0 means to pause it. A PodAutoscaler wakes only what it put to sleep itself.
-  const bool may_wake = spec.min_replicas == 0 && (autoscaler.kind != Kind::PodAutoscaler ||
-                                                   autoscaler.status.conditions.is_true(scaled_to_zero));
+  const bool may_wake = autoscaler.kind == Kind::PodAutoscaler ? autoscaler.status.conditions.is_true(scaled_to_zero)
+                                                               : spec.min_replicas == 0;
   if (current == 0 && !may_wake) {
     return ShortCut::Disabled;
   }

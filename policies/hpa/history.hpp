@@ -83,6 +83,12 @@ struct Dwell {
   std::optional<Instant> last_event;
 };
 
+// An unbroken run of evaluations in which a metric or a policy failed.
+struct Outage {
+  Instant since{};
+  int evaluations = 0;
+};
+
 // What is remembered of one autoscaler between evaluations. It lives in memory only.
 struct History {
   std::optional<Instant> first_sight;
@@ -93,6 +99,7 @@ struct History {
   std::vector<ScaleEvent> scale_events;
   std::vector<RecentScale> recent_scales;  // Oldest first.
   Dwell dwell;
+  std::optional<Outage> outage;
 };
 
 }  // namespace bellows::hpa

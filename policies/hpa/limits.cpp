@@ -53,7 +53,8 @@ Allowance allowed_by_policies(Direction direction, const Position& at, Duration 
       chosen = each;
     }
   }
-  chosen->replicas = up ? std::max(chosen->replicas, at.current) : std::min(chosen->replicas, at.current);
+  chosen->replicas =
+      up ? std::max({chosen->replicas, at.current, at.always_wakes ? 1 : 0}) : std::min(chosen->replicas, at.current);
   return *chosen;
 }
 

@@ -18,6 +18,10 @@ struct Position {
   const Settings& settings;
   std::int32_t current = 0;
   Instant now{};
+  // What set the spec's bounds, which may have been narrowed.
+  std::string_view min_name = "minReplicas";
+  std::string_view max_name = "maxReplicas";
+  bool always_wakes = false;  // Whether a rate limit allows one replica even where it is a percentage of none.
 };
 
 struct Stabilized {

@@ -199,7 +199,7 @@ bool running_and_ready(const Pod* pod) {
 
 }  // namespace
 
-Result<Measurement> measure(const MetricSpec& metric, const Reading& reading, const Target& target,
+Result<Measurement> measure(const MetricSpec& metric, const Reading& reading, const TargetPods& target,
                             const Settings& settings, WallTime now) {
   const std::vector<const Pod*>& pods = target.selection.pods;
   Measurement sums{.rule = rule_of(metric),

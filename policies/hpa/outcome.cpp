@@ -32,15 +32,19 @@ Outcome scaled(Outcome outcome, Now now) {
   outcome.status.last_scale_time = std::chrono::floor<std::chrono::seconds>(now.wall);
   conditions.set(able_to_scale, true, "SucceededRescale", fmt::format("The target was set to {}.", replicas_text(to)),
                  now.wall);
-  if (decision.subject.kind == Kind::PodAutoscaler && to == 0) {
-    conditions.set(scaled_to_zero, true, "ScaledToZero", "The autoscaler set the target to 0, and will wake it.",
-                   now.wall);
-  } else if (conditions.is_true(scaled_to_zero)) {
+  if ((to > 0 || decision.subject.kind != Kind::PodAutoscaler) && conditions.is_true(scaled_to_zero)) {
     conditions.set(scaled_to_zero, false, "NotScaledToZero", "The target has replicas.", now.wall);
   }
 
   record_scale_event(outcome.history, {.at = now.boot, .change = to - from}, outcome.pending.sync_period);
   outcome.history.recent_scales.push_back({now.boot, from, std::move(outcome.pending.samples)});
+  return outcome;
+}
+
+Outcome announced(Outcome outcome) {
+  outcome.decision.steps.push_back(
+      {"ScalingToZero", "The scale waits until the ScaledToZero condition is stored, so that a restart can wake it."});
+  outcome.action = Action::None;
   return outcome;
 }
 

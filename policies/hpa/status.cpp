@@ -15,8 +15,8 @@ bool says_the_same(const Condition& left, const Condition& right) {
   if (left.type != right.type || left.status != right.status || left.reason != right.reason) {
     return false;
   }
-  const bool failed =
-      left.status == ConditionStatus::False && (left.type == able_to_scale || left.type == scaling_active);
+  const bool failed = left.status == ConditionStatus::False &&
+                      (left.type == able_to_scale || left.type == scaling_active || left.type == policies_healthy);
   return !failed || without_digits(left.message) == without_digits(right.message);
 }
 

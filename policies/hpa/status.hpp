@@ -14,6 +14,7 @@ inline constexpr std::string_view scaling_active = "ScalingActive";
 inline constexpr std::string_view scaling_limited = "ScalingLimited";
 inline constexpr std::string_view scaling_held = "ScalingHeld";
 inline constexpr std::string_view scaled_to_zero = "ScaledToZero";
+inline constexpr std::string_view policies_healthy = "PoliciesHealthy";
 
 // Material: a replica count, a condition's status or reason, the generation, or the cause of a failure.
 [[nodiscard]] StatusChange compare(const AutoscalerStatus& stored, const AutoscalerStatus& next);

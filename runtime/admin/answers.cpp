@@ -67,6 +67,10 @@ ServerResponse error(int status, std::string_view message) {
 ServerResponse health(const std::vector<ActorReport>& actors) {
   std::vector<std::string> problems;
   for (const ActorReport& actor : actors) {
+    // Restarting the process over a policy would hurt every autoscaler that does not use it.
+    if (actor.name.starts_with("policy/")) {
+      continue;
+    }
     if (actor.in_handler > stuck_after) {
       problems.push_back(fmt::format("the actor {} has been handling one message for {}", actor.name,
                                      format_duration(std::chrono::floor<std::chrono::seconds>(actor.in_handler))));

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "actors/policies/desk.hpp"
+#include "api/autoscaler.hpp"
+#include "policies/hpa/counsel.hpp"
+
+namespace bellows::hpa {
+
+// Asks all the policies of one autoscaler at once, and stands in for those that are unknown or late. Dropping it drops
+// their answers.
+class Consultation : public std::enable_shared_from_this<Consultation> {
+ public:
+  // Gets one Advice for each entry of spec.policies.
+  using Handler = std::function<void(std::vector<Advice>)>;
+
+  Consultation(Context& context, const PolicyDesks& desks, AutoscalerPtr autoscaler, Briefing briefing, Handler done);
+
+  // May call the handler before it returns.
+  void start();
+
+ private:
+  [[nodiscard]] const std::vector<PolicySpec>& policies() const { return autoscaler_->spec->extras->policies; }
+  [[nodiscard]] ReplicaQuery query() const;
+  [[nodiscard]] bool scale_up_waits() const;
+  void ask(std::size_t entry);
+  void deadline_passed(Duration deadline);
+  void finish_if_complete();
+
+  Context& context_;
+  const PolicyDesks& desks_;
+  AutoscalerPtr autoscaler_;
+  Briefing briefing_;
+  Handler done_;
+  std::vector<std::optional<Advice>> answers_;
+  Timer deadline_;
+};
+
+}  // namespace bellows::hpa

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "model/policy.hpp"
+#include "runtime/actor/actor.hpp"
+
+namespace bellows {
+
+// How long advise() may take, and how long a policy may keep a reply that it has put off.
+constexpr Duration policy_deadline = 2s;
+constexpr Duration deferred_policy_deadline = 10s;
+
+[[nodiscard]] Advice policy_fault(std::string reason, std::string message);
+
+struct Question {
+  ReplicaQuery query;  // Its params are still to be parsed, on the policy's thread.
+  std::string params;
+  std::size_t entry = 0;  // In spec.policies.
+  Reply<Advice> reply;
+};
+
+class PolicyDesk;
+
+// A Question that a policy has been sent. It is answered exactly once, at the latest when it is destroyed.
+class Ticket {
+ public:
+  Ticket(std::shared_ptr<PolicyDesk> desk, Question question);
+  Ticket(const Ticket&) = delete;
+  Ticket& operator=(const Ticket&) = delete;
+  ~Ticket();
+
+  [[nodiscard]] const Question& question() const { return question_; }
+  [[nodiscard]] bool answered() const { return answered_; }
+  void answer(Advice advice);
+
+ private:
+  std::shared_ptr<PolicyDesk> desk_;
+  Question question_;
+  std::atomic<bool> answered_ = false;
+};
+
+struct AskPolicy {
+  std::shared_ptr<Ticket> ticket;
+};
+
+using PolicyActor = Actor<AskPolicy>;
+
+// The way to one policy's actor, which keeps its backlog to one question for each autoscaler and entry. It outlives
+// terms and restarts on both sides, and any thread may use it.
+class PolicyDesk : public std::enable_shared_from_this<PolicyDesk> {
+ public:
+  explicit PolicyDesk(const Clock& clock) : clock_(clock) {}
+
+  // Call once, before the first ask().
+  void open(const PolicyActor::Address& actor) { actor_ = actor; }
+
+  // Behind an unanswered question for the same entry this one waits, in place of any other that was waiting.
+  void ask(Question question);
+  // Whether the policy has put off its answer for this entry, as it does while it awaits HTTP.
+  [[nodiscard]] bool deferred(const std::string& uid, std::size_t entry) const;
+  // Whether the policy's code has held its thread beyond the deadline, and still does.
+  [[nodiscard]] bool hung() const;
+  [[nodiscard]] std::uint64_t replacements() const { return replacements_; }
+
+  // The policy's actor tells these.
+  void note_deferred(const Question& question);
+  void note_busy(bool busy) { busy_since_ = busy ? clock_.boot() : Instant::max(); }
+  void note_replaced() { ++replacements_; }
+
+ private:
+  friend class Ticket;
+
+  using Key = std::pair<std::string, std::size_t>;
+  struct Outstanding {
+    bool deferred = false;
+    std::optional<Question> next;
+  };
+
+  void release(const Question& answered);
+
+  const Clock& clock_;
+  std::optional<PolicyActor::Address> actor_;
+  std::atomic<Instant> busy_since_ = Instant::max();
+  std::atomic<std::uint64_t> replacements_ = 0;
+  mutable std::mutex mutex_;
+  std::map<Key, Outstanding> outstanding_;
+};
+
+// By the policies' names.
+using PolicyDesks = std::map<std::string, std::shared_ptr<PolicyDesk>>;
+
+}  // namespace bellows

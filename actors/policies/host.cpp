@@ -1,0 +1,231 @@
+#include "actors/policies/host.hpp"
+
+#include <fmt/core.h>
+
+#include "api/text.hpp"
+#include "runtime/log.hpp"
+
+namespace bellows {
+namespace {
+
+constexpr Duration http_timeout = 8s;
+
+using TicketPtr = std::shared_ptr<Ticket>;
+
+// Marks the time during which a policy's own code has the thread.
+class Busy {
+ public:
+  explicit Busy(PolicyDesk& desk) : desk_(desk) { desk_.note_busy(true); }
+  Busy(const Busy&) = delete;
+  Busy& operator=(const Busy&) = delete;
+  ~Busy() { desk_.note_busy(false); }
+
+ private:
+  PolicyDesk& desk_;
+};
+
+std::string describe_current_exception() {
+  try {
+    throw;
+  } catch (const std::exception& error) {
+    return printable(error.what(), 512);
+  } catch (...) {
+    return "an exception of unknown type";
+  }
+}
+
+// Runs one policy. An exception that can be put down to one query fails that query alone: the policy is replaced at
+// once and asked the others again, since a back-off would let one bad object starve all the rest. Any other exception
+// goes to the supervisor.
+class PolicyHost final : public PolicyActor, private PolicyContext {
+ public:
+  PolicyHost(Context& context, std::shared_ptr<PolicyDesk> desk, ReplicaPolicy::Factory make,
+             PolicyEnvironment environment)
+      : context_(context), desk_(std::move(desk)), make_(std::move(make)), environment_(std::move(environment)) {
+    construct();
+  }
+  PolicyHost(const PolicyHost&) = delete;
+  PolicyHost& operator=(const PolicyHost&) = delete;
+  ~PolicyHost() override { retire(); }
+
+  void on(AskPolicy ask) override {
+    advise(ask.ticket);
+    if (!ask.ticket->answered()) {
+      defer(ask.ticket);
+    }
+    replace_if_retired();
+  }
+
+ private:
+  // A timer or a request that the policy has begun.
+  struct Call {
+    TicketPtr cause;  // The query that it was begun for, if any.
+    std::function<void(Result<PolicyResponse>)> handler;
+    Timer timer;
+  };
+  struct Deferred {
+    TicketPtr ticket;
+    Timer expiry;
+  };
+
+  [[nodiscard]] WallTime now() const override { return context_.clock().wall(); }
+
+  void after(Duration delay, std::function<void()> action) override {
+    resume_after(delay, add_call([run = std::move(action)](const Result<PolicyResponse>&) { run(); }), {});
+  }
+
+  void get(std::string_view endpoint, std::string target,
+           std::function<void(Result<PolicyResponse>)> handler) override {
+    const std::uint64_t id = add_call(std::move(handler));
+    const auto found = environment_.endpoints.find(std::string(endpoint));
+    if (found == environment_.endpoints.end()) {
+      return resume_after(0s, id, failure(fmt::format("the operator has named no endpoint \"{}\"", endpoint)));
+    }
+    const auto unfit = [](char each) { return each <= ' ' || each > '~'; };
+    if (!target.starts_with('/') || std::ranges::any_of(target, unfit)) {
+      return resume_after(0s, id, failure("the target must start with / and be percent-encoded"));
+    }
+    found->second->send({.target = std::move(target), .timeout = http_timeout},
+                        context_.bind<HttpResult>([this, id](HttpResult result) {
+                          if (result) {
+                            resume(id, PolicyResponse{result->status, std::move(result->body)});
+                          } else {
+                            resume(id, failure(result.error().message));
+                          }
+                        }));
+  }
+
+  [[nodiscard]] std::optional<std::string> setting(std::string_view key) const override {
+    const auto found = environment_.settings.find(std::string(key));
+    return found == environment_.settings.end() ? std::nullopt : std::optional(found->second);
+  }
+
+  std::uint64_t add_call(std::function<void(Result<PolicyResponse>)> handler) {
+    calls_.emplace(++ids_, Call{.cause = cause_, .handler = std::move(handler)});
+    return ids_;
+  }
+
+  void resume_after(Duration delay, std::uint64_t id, const Result<PolicyResponse>& result) {
+    calls_.at(id).timer = context_.after(delay, [this, id, result] { resume(id, result); });
+  }
+
+  void resume(std::uint64_t id, Result<PolicyResponse> result) {
+    if (const auto call = calls_.extract(id)) {
+      enter(call.mapped().cause, [&] { call.mapped().handler(std::move(result)); });
+    }
+    replace_if_retired();
+  }
+
+  void advise(const TicketPtr& ticket) {
+    // This copy outlasts an exception, which would otherwise read as a dropped reply.
+    const PolicyReply reply([weak = std::weak_ptr(ticket), instance = std::weak_ptr(instance_)](Advice advice) {
+      if (const TicketPtr held = weak.lock(); held && !instance.expired()) {
+        held->answer(std::move(advice));
+      }
+    });
+    enter(ticket, [&] {
+      try {
+        ReplicaQuery query = ticket->question().query;
+        query.params = Params::parse(ticket->question().params);
+        policy_->advise(query, reply);
+      } catch (const InvalidParams& fault) {
+        reply.invalid(fault.what());
+      }
+    });
+  }
+
+  void defer(const TicketPtr& ticket) {
+    desk_->note_deferred(ticket->question());
+    const std::uint64_t id = ++ids_;
+    deferred_[id] = {ticket, context_.after(deferred_policy_deadline, [this, id] {
+                       const std::string limit = format_duration(deferred_policy_deadline);
+                       deferred_.at(id).ticket->answer(policy_fault("PolicyLate", "it gave no answer in " + limit));
+                       deferred_.erase(id);
+                     })};
+  }
+
+  // Runs the policy's code on behalf of `cause`, which may be null.
+  void enter(const TicketPtr& cause, const std::function<void()>& code) {
+    cause_ = cause;
+    try {
+      const Busy busy(*desk_);
+      code();
+    } catch (...) {
+      if (!cause) {
+        throw;
+      }
+      // The text may hold what the autoscaler's readers must not see, so it goes to the log alone.
+      const ReplicaQuery& query = cause->question().query;
+      log::error("{} threw over {}/{}, and restarts: {}", context_.name(), query.ns, query.name,
+                 describe_current_exception());
+      cause->answer(policy_fault("PolicyFailed", "it threw an exception, which is in the log, and was restarted"));
+      retire();
+    }
+    cause_.reset();
+  }
+
+  void construct() {
+    instance_ = std::make_shared<int>();
+    const Busy busy(*desk_);
+    policy_ = make_(*this);
+  }
+
+  void retire() {
+    instance_.reset();
+    const Busy busy(*desk_);
+    policy_.reset();
+    calls_.clear();
+  }
+
+  // Each further round has failed one more query, so this ends.
+  void replace_if_retired() {
+    while (!policy_) {
+      desk_->note_replaced();
+      construct();
+      for (const auto& [id, each] : deferred_) {
+        if (policy_ && !each.ticket->answered()) {
+          advise(each.ticket);
+        }
+      }
+    }
+  }
+
+  Context& context_;
+  std::shared_ptr<PolicyDesk> desk_;
+  ReplicaPolicy::Factory make_;
+  PolicyEnvironment environment_;
+
+  std::uint64_t ids_ = 0;
+  std::map<std::uint64_t, Deferred> deferred_;
+  std::map<std::uint64_t, Call> calls_;
+  TicketPtr cause_;
+  std::shared_ptr<void> instance_;  // Replies hold it weakly: those of a retired policy count for nothing.
+  std::unique_ptr<ReplicaPolicy> policy_;
+};
+
+std::string actor_name(const std::string& policy) { return "policy/" + policy; }
+
+}  // namespace
+
+PolicyDesks spawn_policies(Supervisor& supervisor, const Clock& clock, const PolicyEnvironment& environment) {
+  PolicyDesks desks;
+  for (const auto& entry : environment.registry->entries()) {
+    const auto desk = std::make_shared<PolicyDesk>(clock);
+    desk->open(supervisor.host<PolicyActor>(
+        {.name = actor_name(entry.name), .own_thread = true},
+        [desk, make = entry.make, environment](Context& context, const PolicyActor::Address& /*self*/) {
+          return std::make_unique<PolicyHost>(context, desk, make, environment);
+        }));
+    desks.emplace(entry.name, desk);
+  }
+  return desks;
+}
+
+std::vector<ActorReport> with_policy_restarts(std::vector<ActorReport> reports, const PolicyDesks& desks) {
+  for (const auto& [name, desk] : desks) {
+    std::ranges::find(reports, actor_name(name), &ActorReport::name)->restarts += desk->replacements();
+  }
+  return reports;
+}
+
+}  // namespace bellows

@@ -1,0 +1,100 @@
+#include "policies/hpa/signals.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+#include <fmt/core.h>
+
+#include "policies/hpa/explain.hpp"
+
+namespace bellows::hpa {
+namespace {
+
+constexpr int failures_before_fallback = 3;
+
+// Counts one evaluation, and returns spec.fallbackReplicas if signals have been failing for long enough.
+std::optional<std::int32_t> fallback(const AutoscalerSpec& spec, bool failing, History& history,
+                                     const Settings& settings, Instant now) {
+  if (!failing) {
+    history.outage.reset();
+    return std::nullopt;
+  }
+  Outage& outage = history.outage ? *history.outage : history.outage.emplace(Outage{.since = now});
+  outage.evaluations = std::min(outage.evaluations + 1, failures_before_fallback);
+  const bool lasting = outage.evaluations == failures_before_fallback &&
+                       now - outage.since >= failures_before_fallback * settings.sync_period;
+  return lasting ? spec.extras->fallback_replicas : std::nullopt;
+}
+
+// For a workload that may be at zero: a signal at or below the threshold proposes 0, and one above it at least 1.
+// Returns a step for each that it silenced.
+std::vector<Step> apply_activation(const AutoscalerSpec& spec, std::span<Assessment> signals) {
+  const std::int64_t threshold = spec.extras->activation_threshold.value_or(0);
+  std::vector<Step> steps;
+  for (Assessment& signal : signals) {
+    if (!signal.proposal || !signal.statement.empty() || needs_pods(*signal.metric)) {
+      continue;
+    }
+    if (signal.measurement->value() > threshold) {
+      signal.proposal = std::max(*signal.proposal, 1);
+      signal.without_tolerance = std::max(signal.without_tolerance.value_or(1), 1);
+    } else {
+      if (signal.proposal > 0) {
+        const MetricSource& source = *signal.metric->source;
+        steps.push_back({"BelowActivation", fmt::format("{} is not above the activationThreshold of {}, so it is idle.",
+                                                        name_of(source), format_amount(source, threshold))});
+      }
+      signal.proposal = signal.without_tolerance = 0;
+    }
+    if (signal.up_at && signal.measurement->current == 0) {
+      signal.up_at = std::min(threshold, INT64_MAX - 1) + 1;
+    }
+    if (signal.measurement->current > 0) {
+      signal.down_at = std::max(signal.down_at.value_or(threshold), threshold);
+    }
+  }
+  return steps;
+}
+
+}  // namespace
+
+Signals::Signals(const Inputs& inputs, const Selection& selection, History& history, const Settings& settings, Now now)
+    : spec_(*inputs.autoscaler.spec), counsel_(spec_, inputs.advice) {
+  const bool native = inputs.autoscaler.kind != Kind::PodAutoscaler;
+  const auto read_metrics = [&](std::optional<std::int32_t> floor) {
+    narrow(counsel_.bounds(floor));
+    all_ = assess(spec(), inputs.readings, {*inputs.scale, selection}, settings, now.wall);
+    // That a sleeping workload has no pods to measure is no failure.
+    if (!native && inputs.scale->replicas == 0) {
+      std::erase_if(all_, [](const Assessment& each) { return needs_pods(*each.metric); });
+    }
+    metric_count_ = all_.size();
+  };
+  read_metrics({});
+  const bool failing =
+      counsel_.fault() || std::ranges::any_of(all_, [](const Assessment& each) { return !each.proposal; });
+  if (const auto floor = fallback(spec_, failing, history, settings, now.boot)) {
+    steps_.push_back(
+        {"Fallback", fmt::format("A signal keeps failing, so fallbackReplicas sets a floor of {}.", *floor)});
+    read_metrics(floor);
+  }
+
+  std::ranges::move(counsel_.assess(spec(), *inputs.scale, settings, now.wall), std::back_inserter(all_));
+  if (!native && bounds_.least.replicas == 0) {
+    std::ranges::move(apply_activation(spec_, all_), std::back_inserter(steps_));
+  }
+  if (all_.empty() && !failing) {
+    all_.push_back(at_rest(bounds_.least));
+  }
+}
+
+void Signals::narrow(Bounds bounds) {
+  bounds_ = std::move(bounds);
+  if (bounds_.least.replicas != spec_.min_replicas || bounds_.most.replicas != spec_.max_replicas) {
+    narrowed_ = spec_;
+    narrowed_->min_replicas = bounds_.least.replicas;
+    narrowed_->max_replicas = bounds_.most.replicas;
+  }
+}
+
+}  // namespace bellows::hpa
