@@ -106,8 +106,8 @@ AutoscalerPtr Rig::put(Kind kind, const std::string& name, const Spec& spec) {
   const ObjectPtr after = decode(
       kind, fmt::format(R"({{"metadata":{{"name":"{}","namespace":"shop","generation":{}}},"spec":{{"scaleTargetRef":
       {{"apiVersion":"apps/v1","kind":"Deployment","name":"{}"}},"minReplicas":{},"maxReplicas":{},"metrics":[{}],
-      "behavior":{}}}}})",
-                        name, generation, spec.target, spec.min, spec.max, spec.metrics, spec.behavior));
+      "behavior":{}{}}}}})",
+                        name, generation, spec.target, spec.min, spec.max, spec.metrics, spec.behavior, spec.more));
   view.apply({kind, CacheState::Live, true, {{before, after}}});
   return as<Autoscaler>(after);
 }
@@ -193,12 +193,12 @@ void Rig::sample(const std::vector<std::string>& values) {
 
 Outcome Rig::decide() {
   follow_replicas();
-  return hpa::decide({view, *autoscaler, status, scale(), readings_}, history, settings, now());
+  return hpa::decide({view, *autoscaler, status, scale(), readings_, advice}, history, settings, now());
 }
 
 Outcome Rig::evaluate() {
   Outcome outcome = decide();
-  if (outcome.decision.desired != outcome.decision.current) {
+  if (outcome.decision.desired != outcome.decision.current && !outcome.withheld) {
     replicas = static_cast<int>(outcome.decision.desired);
     outcome = scaled(std::move(outcome), now());
   }

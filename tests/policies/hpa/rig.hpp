@@ -32,6 +32,7 @@ struct Spec {
   int min = 1;
   int max = 1000;
   std::string target = "web";
+  std::string more;  // Further JSON fields, each after a comma.
 };
 
 // Pods that are alike. Amounts serve for cpu, memory and a Pods metric at once; an empty one is absent.
@@ -79,6 +80,7 @@ class Rig {
   AutoscalerPtr autoscaler;
   AutoscalerStatus status;
   History history;
+  std::vector<Advice> advice;
   Duration time{};
   int replicas = 0;
   std::optional<int> observed;
