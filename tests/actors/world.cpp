@@ -30,7 +30,8 @@ void World::start(const std::string& name) {
                                                                 .seed = simulation.random().next(),
                                                                 .server = "fake",
                                                                 .api = api.connect(name),
-                                                                .lease = api.connect(name)},
+                                                                .lease = api.connect(name),
+                                                                .policies = policies},
                                                    own);
 }
 

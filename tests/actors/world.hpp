@@ -16,6 +16,7 @@ class World {
 
   // What start() gives a replica, its name aside.
   cli::RunOptions options = default_options();
+  PolicyEnvironment policies;
   Simulation simulation;
   FakeApi api{simulation};
 
@@ -27,6 +28,9 @@ class World {
 
   [[nodiscard]] bool leading(const std::string& name) const;
   [[nodiscard]] bool await_leader(const std::string& name, Duration limit = 30s);
+  [[nodiscard]] std::vector<ActorReport> actors(const std::string& replica) const {
+    return replicas_.at(replica)->admin_sources().actors();
+  }
   // Newest first.
   [[nodiscard]] std::vector<Decision> decisions(const std::string& replica, const std::string& name);
   // The writes that have left the client, or any client, but for those to the Lease.
