@@ -12,7 +12,7 @@
 
 namespace bellows {
 
-struct HostPort {
+struct NetAddress {
   std::string host;  // An IPv6 literal has no brackets.
   std::uint16_t port = 0;
 
@@ -22,7 +22,7 @@ struct HostPort {
 
 struct ServerUrl {
   bool secure = true;
-  HostPort address;
+  NetAddress address;
   std::string path_prefix;  // Percent-encoded, with no slash at its end.
 };
 
@@ -30,7 +30,7 @@ struct Proxy {
   enum class Kind { Http, Https, Socks5 };
 
   Kind kind = Kind::Http;
-  HostPort address;
+  NetAddress address;
   std::string user;
   std::string password;
 };

@@ -55,7 +55,7 @@ std::string lower_case(std::string_view text) {
   return lower;
 }
 
-bool exempts(std::string entry, const HostPort& server) {
+bool exempts(std::string entry, const NetAddress& server) {
   if (entry == "*") {
     return true;
   }
@@ -97,13 +97,13 @@ Result<boost::urls::url> parse_url(std::string_view text, std::string_view defau
   return boost::urls::url(*url);
 }
 
-HostPort address_of(const boost::urls::url& url, std::uint16_t default_port) {
+NetAddress address_of(const boost::urls::url& url, std::uint16_t default_port) {
   return {lower_case(url.host_address()), url.port().empty() ? default_port : url.port_number()};
 }
 
 }  // namespace
 
-std::string HostPort::text() const {
+std::string NetAddress::text() const {
   return host.find(':') == std::string::npos ? fmt::format("{}:{}", host, port) : fmt::format("[{}]:{}", host, port);
 }
 

@@ -48,7 +48,7 @@ std::string with_length(const std::string& text) {
   return static_cast<char>(text.size()) + text;
 }
 
-std::string socks_request(const HostPort& server) {
+std::string socks_request(const NetAddress& server) {
   std::string bytes{5, 1, 0};
   error_code is_name;
   const asio::ip::address address = asio::ip::make_address(server.host, is_name);
@@ -190,11 +190,11 @@ Task Connection::fill(std::span<char> buffer) {
   }
 }
 
-Task Connection::tunnel(const Proxy& proxy, const HostPort& server) {
+Task Connection::tunnel(const Proxy& proxy, const NetAddress& server) {
   return proxy.kind == Proxy::Kind::Socks5 ? tunnel_socks(proxy, server) : tunnel_http(proxy, server);
 }
 
-Task Connection::tunnel_http(const Proxy& proxy, const HostPort& server) {
+Task Connection::tunnel_http(const Proxy& proxy, const NetAddress& server) {
   std::string request = fmt::format("CONNECT {0} HTTP/1.1\r\nHost: {0}\r\n", server.text());
   if (!proxy.user.empty()) {
     request += fmt::format("Proxy-Authorization: Basic {}\r\n", encode_base64(proxy.user + ":" + proxy.password));
@@ -214,7 +214,7 @@ Task Connection::tunnel_http(const Proxy& proxy, const HostPort& server) {
 }
 
 // RFC 1928, with RFC 1929 for the password.
-Task Connection::tunnel_socks(const Proxy& proxy, const HostPort& server) {
+Task Connection::tunnel_socks(const Proxy& proxy, const NetAddress& server) {
   constexpr char no_password = 0;
   constexpr char password = 2;
   std::array<char, 257> storage{};

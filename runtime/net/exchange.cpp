@@ -147,7 +147,7 @@ Task Exchange::dial() {
 Task Exchange::connect(const std::vector<std::string>& addresses) {
   const std::uint16_t port = shared_.first_hop().port;
   for (std::size_t index = 0; index < addresses.size(); ++index) {
-    const HostPort hop{addresses[index], port};
+    const NetAddress hop{addresses[index], port};
     step_ = fmt::format("connecting to {}{}", shared_.config.proxy ? "the proxy " : "", hop.text());
     // An address that swallows packets must leave time for those after it.
     const auto untried = static_cast<Duration::rep>(addresses.size() - index);

@@ -35,6 +35,6 @@ Result<ListenAddress> ListenAddress::parse(std::string_view text) {
 
 bool ListenAddress::loopback() const { return is_loopback(host); }
 
-std::string ListenAddress::text() const { return HostPort{host, port}.text(); }
+std::string ListenAddress::text() const { return NetAddress{host, port}.text(); }
 
 }  // namespace bellows
