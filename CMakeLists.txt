@@ -17,13 +17,16 @@ bellows_folder(runtime PUBLIC bellows_model spdlog::spdlog prometheus-cpp::core
 bellows_folder(informers PUBLIC bellows_runtime PRIVATE caf::core)
 bellows_folder(actors PUBLIC bellows_informers bellows_policies PRIVATE caf::core)
 bellows_folder(cli PUBLIC bellows_actors PRIVATE CLI11::CLI11)
-bellows_folder(testing PUBLIC bellows_model)
+bellows_folder(testing PUBLIC bellows_policy)
 bellows_keep_registrations(bellows_policies bellows_actors)
 target_compile_definitions(bellows_cli PUBLIC BELLOWS_VERSION="${PROJECT_VERSION}")
 
-add_executable(bellows cli/main.cpp)
-target_link_libraries(bellows PRIVATE bellows_cli)
-install(TARGETS bellows)
+add_library(bellows_main STATIC cli/main.cpp)
+target_link_libraries(bellows_main PRIVATE bellows_cli)
+add_executable(bellows $<TARGET_OBJECTS:bellows_main>)
+target_link_libraries(bellows PRIVATE bellows_main)
+
+include(cmake/package.cmake)
 
 if(BELLOWS_TESTS)
   enable_testing()

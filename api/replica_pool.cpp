@@ -18,13 +18,6 @@ PoolStatus decode_status(Json json) {
           .conditions = Conditions::decode(json["conditions"])};
 }
 
-PlacementStrategy decode_strategy(Json json) {
-  if (json && json.text() != "Pack" && json.text() != "Spread") {
-    json.fail("expected Pack or Spread");
-  }
-  return json.text() == "Spread" ? PlacementStrategy::Spread : PlacementStrategy::Pack;
-}
-
 }  // namespace
 
 boost::json::value PoolStatus::encode() const {
@@ -57,7 +50,7 @@ void decode_replica_pool(Json json, ReplicaPool& pool) {
   if (const std::optional<std::int32_t> seconds = spec["scaleDownGraceSeconds"].int32_in(0)) {
     pool.grace = std::chrono::seconds(*seconds);
   }
-  pool.strategy = decode_strategy(spec["strategy"]);
+  pool.strategy = spec["strategy"] ? spec["strategy"].text() : default_strategy;
   pool.publish_shares = spec["publishShares"].boolean().value_or(false);
 }
 

@@ -13,7 +13,7 @@ namespace bellows {
 // The bound on spec.maxReplicas, here and in the CRD.
 inline constexpr std::int32_t max_pool_pods = 5000;
 
-enum class PlacementStrategy : std::uint8_t { Pack, Spread };
+inline constexpr std::string_view default_strategy = "Pack";
 
 struct PoolStatus {
   std::int64_t observed_generation = 0;
@@ -37,7 +37,7 @@ struct ReplicaPool : Object {
   std::int32_t min_replicas = 0;
   std::int32_t max_replicas = 100;
   std::chrono::seconds grace = 60s;
-  PlacementStrategy strategy = PlacementStrategy::Pack;
+  std::string strategy{default_strategy};  // A name that may or may not be registered.
   std::vector<std::string> allowed_namespaces;  // Besides its own. "*" stands for all.
   bool publish_shares = false;
   PoolStatus status;

@@ -145,7 +145,7 @@ FlagGroup scale_up_flags(Settings& all) {
   return {
       "Adding nodes",
       {{"--expander", expander_chain(up.expanders),
-        "How to choose among groups: random, most-pods, least-waste, least-nodes, priority"},
+        "How to choose among groups: " + Registry<Expander>::global().names()},
        {"--max-nodes-per-scaleup", integer(up.max_nodes_per_scale_up, 0, most), "The most nodes in one purchase"},
        {"--new-pod-scale-up-delay", duration(up.new_pod_delay, 0s), "How old a pod must be to buy a node"},
        {"--scale-up-from-zero", boolean(up.from_zero), "Also scale a cluster that has no ready node"},

@@ -112,8 +112,9 @@ Exit run(RunOptions options) {
       });
   const auto management =
       cluster.and_then([&options](const Cluster& /*workload*/) { return find_management_cluster(options); });
-  if (!management) {
-    log::error("{}", management.error());
+  const auto policies = management.and_then([&options](const auto& /*found*/) { return options.policies.environment(); });
+  if (!policies) {
+    log::error("{}", policies.error());
     return Exit::BadUsage;
   }
   for (const std::string& warning : options.warnings) {
@@ -138,7 +139,8 @@ Exit run(RunOptions options) {
                          .api = cluster->connector.transport(),
                          .lease = cluster->connector.transport(),
                          .management = *management ? (*management)->connector.transport() : nullptr,
-                         .management_server = *management ? (*management)->config.url.address.text() : ""},
+                         .management_server = *management ? (*management)->config.url.address.text() : "",
+ .policies = *policies},
                         options);
   const auto admin = serve("--admin-address", options.admin_address, admin_handler(process.admin_sources()));
   const auto probes = serve("--probe-address", options.probe_address, probe_handler(process.admin_sources()));

@@ -110,7 +110,7 @@ FlagGroup observation_flags(RunOptions& options) {
 
 std::vector<FlagGroup> RunOptions::flags() {
   std::vector<FlagGroup> groups{cluster_flags(*this), election_flags(*this), observation_flags(*this),
-                                hpa_flags(hpa, warnings)};
+                                hpa_flags(hpa, warnings), policies.flags()};
   std::ranges::move(node_flags(nodes, warnings), std::back_inserter(groups));
   return groups;
 }
@@ -131,7 +131,7 @@ Result<void> RunOptions::check() const {
   if (!nodes.settings.scale_up.balance.labels.empty() && !nodes.settings.scale_up.balance.ignored_labels.empty()) {
     return failure("--balancing-label: cannot be combined with --balancing-ignore-label");
   }
-  return {};
+  return policies.check();
 }
 
 }  // namespace bellows::cli

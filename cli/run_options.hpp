@@ -8,6 +8,7 @@
 #include "actors/election/settings.hpp"
 #include "actors/hpa/options.hpp"
 #include "cli/node_flags.hpp"
+#include "cli/policy_flags.hpp"
 #include "model/decision.hpp"
 #include "runtime/kube/client_actor.hpp"
 #include "runtime/log.hpp"
@@ -32,6 +33,7 @@ struct RunOptions {
   log::Format log_format = log::Format::Text;
 
   hpa::Options hpa;
+  PolicyOptions policies;
   NodeOptions nodes;
 
   std::vector<std::string> warnings;  // About flags that have no effect.

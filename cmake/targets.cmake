@@ -9,7 +9,7 @@ function(bellows_folder folder)
   endif()
   string(REPLACE "/" "_" name bellows_${folder})
   add_library(${name} STATIC ${sources})
-  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
   target_link_libraries(${name} ${ARGN})
 endfunction()
 

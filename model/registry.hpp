@@ -44,6 +44,15 @@ class Registry {
     return found == entries_.end() ? nullptr : &*found;
   }
 
+  // For messages, as "a, b, c".
+  [[nodiscard]] std::string names() const {
+    std::string all;
+    for (const Entry& entry : entries_) {
+      all.append(all.empty() ? "" : ", ").append(entry.name);
+    }
+    return all;
+  }
+
   // Start-up asks this, because add() runs too early to report anything.
   [[nodiscard]] Result<void> check() const {
     const auto twice = std::ranges::adjacent_find(entries_, {}, &Entry::name);
@@ -56,6 +65,13 @@ class Registry {
  private:
   std::vector<Entry> entries_;
 };
+
+// The Factory of an interface whose implementations have no state.
+template <class Interface, class T>
+[[nodiscard]] const Interface& shared_instance() {
+  static const T instance{};
+  return instance;
+}
 
 // Makes `T` known by a name. Define one at namespace scope, in a file that is linked as an object: from a static
 // library the linker drops a file that nobody names.

@@ -29,4 +29,9 @@ bellows_tests(cli)
 add_executable(fit_probe e2e/fit_probe.cpp)
 target_link_libraries(fit_probe PRIVATE bellows_policies)
 
+# Never built here, but it gives scripts/tidy the example's sources. scripts/build-example builds them.
+file(GLOB example_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/custom-policy/*.cpp)
+add_library(example_lint OBJECT EXCLUDE_FROM_ALL ${example_sources})
+target_link_libraries(example_lint PRIVATE bellows_testing GTest::gtest)
+
 add_subdirectory(bench)

@@ -12,6 +12,7 @@
 
 #include "api/text.hpp"
 #include "model/policy.hpp"
+#include "runtime/log.hpp"
 
 // Whoever can read an autoscaler reads these messages, and may have no right to the server. So none of them quotes a
 // response, or an error that could name the server.
@@ -72,7 +73,7 @@ Result<double> only_value(Json root) {
 
 void answer(const PolicyReply& reply, const Result<PolicyResponse>& response, double target) {
   if (!response) {
-    return reply.failed("PrometheusUnavailable", "Prometheus gave no answer, or one that is too large");
+    return reply.failed("PrometheusUnavailable", "Prometheus gave no answer, or one that is too large; the log has the cause");
   }
   if (response->status == 400) {
     return reply.invalid("params.query: Prometheus refused it as malformed (HTTP 400)");
@@ -114,10 +115,21 @@ class Prometheus final : public ReplicaPolicy {
     // The timeout stops the server from working on an answer that nobody waits for any more.
     context_.get(prometheus_endpoint,
                  "/api/v1/query?timeout=7s&query=" + boost::urls::encode(promql, boost::urls::unreserved_chars),
-                 [reply, target](const Result<PolicyResponse>& response) { answer(reply, response, target); });
+                 [this, reply, target](const Result<PolicyResponse>& response) {
+ if (!response) { tell_the_operator(response.error()); }
+ answer(reply, response, target); });
   }
 
  private:
+  // When the server is down, every poll of every autoscaler fails alike.
+  void tell_the_operator(const std::string& cause) {
+    if (std::chrono::abs(context_.now() - last_logged_) >= 1min) {
+      last_logged_ = context_.now();
+      log::warn("a Prometheus query failed: {}", cause);
+    }
+  }
+
+  WallTime last_logged_{};
   PolicyContext& context_;
   std::set<std::string> namespaces_;
 };

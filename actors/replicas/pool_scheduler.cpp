@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/log.hpp"
+
 namespace bellows::replicas {
 namespace {
 
@@ -107,6 +109,9 @@ void PoolScheduler::round() {
     arrange(demand);
     place_and_write();
     rebalance_when_due();
+    if (const std::optional<std::string> fault = ledger_->take_strategy_fault()) {
+      log::error("ReplicaPool {} uses {} in place of {}: {}", pool_.text(), default_strategy, shape_->pool->strategy, *fault);
+    }
     closure_.answer_if([this](Ordinal from) { return !writer_.occupies(shape_->pool->stateful_set, from); });
   } else {
     writer_.write(0);
@@ -147,12 +152,12 @@ void PoolScheduler::arrange(std::int64_t demand) {
   if (limit == std::exchange(limit_, limit)) {
     return;
   }
-  Arrangement next{shape_->pool->pod_capacity, shape_->pool->strategy, shape_->seats};
+  Arrangement next{shape_->pool->pod_capacity, find_strategy(shape_->pool->strategy), shape_->seats};
   std::erase_if(next.seats, [limit](const Seat& seat) { return seat.ordinal >= limit; });
   if (next != arrangement_) {
     arrangement_ = std::move(next);
     arranged_at_ = workshop_.mandate.now();
-    ledger_->arrange(arrangement_.capacity, arrangement_.strategy, arrangement_.seats);
+    ledger_->arrange(arrangement_.capacity, *arrangement_.strategy, arrangement_.seats);
   }
 }
 
@@ -183,7 +188,7 @@ void PoolScheduler::place_and_write() {
 
 // Pods start one by one, so a set that was placed early sits on the first of them. It moves once they have settled.
 void PoolScheduler::rebalance_when_due() {
-  if (arrangement_.strategy != PlacementStrategy::Spread || !ledger_->may_rebalance() || !writer_.quiet()) {
+  if (!ledger_->may_rebalance() || !writer_.quiet()) {
     return;
   }
   const Instant due = std::max(arranged_at_ + shape_->pool->grace, rebalanced_at_ + rebalance_interval);

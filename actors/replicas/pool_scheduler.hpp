@@ -48,7 +48,7 @@ class PoolScheduler {
   // What the ledger was last told of the pods.
   struct Arrangement {
     std::int32_t capacity = 0;
-    PlacementStrategy strategy{};
+    const Strategy* strategy = nullptr;
     std::vector<Seat> seats;
 
     bool operator==(const Arrangement&) const = default;

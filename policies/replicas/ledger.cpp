@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "api/text.hpp"
+
 namespace bellows::replicas {
 
 Moves& Moves::operator+=(const Moves& other) {
@@ -13,8 +15,8 @@ Moves& Moves::operator+=(const Moves& other) {
   return *this;
 }
 
-void Ledger::arrange(std::int32_t capacity, PlacementStrategy strategy, const std::vector<Seat>& seats) {
-  strategy_ = &strategy_for(strategy);
+void Ledger::arrange(std::int32_t capacity, const Strategy& strategy, const std::vector<Seat>& seats) {
+  strategy_ = &strategy;
   room_.arrange(capacity, seats);
   changed_since_rebalance_ = true;
   all_uneven_ = true;
@@ -30,7 +32,10 @@ void Ledger::ask(const Seniority& set, std::int64_t replicas) {
 }
 
 void Ledger::hold(const std::string& uid, const Shares& shares) {
-  edit(entries_.at(uid), [this, &shares](Shares& held) {
+  edit(entries_.at(uid), [this, &shares](Shares& held) { replace(held, shares); });
+}
+
+void Ledger::replace(Shares& held, const Shares& shares) {
     while (!held.empty()) {
       const auto [ordinal, share] = *held.begin();
       room_.shift(held, ordinal, -share);
@@ -38,7 +43,6 @@ void Ledger::hold(const std::string& uid, const Shares& shares) {
     for (const auto& [ordinal, share] : shares) {
       room_.shift(held, ordinal, share);
     }
-  });
 }
 
 void Ledger::erase(const std::string& uid) {
@@ -64,12 +68,12 @@ MovesBySet Ledger::place() {
   while (!over_.empty()) {
     Entry& entry = **over_.begin();
     moves[entry.seniority.uid].trimmed +=
-        edit(entry, [this, &entry](Shares& shares) { strategy_->remove(room_, shares, entry.holds - entry.asked); });
+        consult(entry, entry.asked, [this, &entry](Shares& shares) { strategy_->remove(room_, shares, entry.holds - entry.asked); });
   }
   while (!short_.empty() && !room_.with_room().empty()) {
     Entry& entry = **short_.begin();
     moves[entry.seniority.uid].added +=
-        edit(entry, [this, &entry](Shares& shares) { strategy_->add(room_, shares, entry.asked - entry.holds); });
+        consult(entry, entry.asked, [this, &entry](Shares& shares) { strategy_->add(room_, shares, entry.asked - entry.holds); });
   }
   return moves;
 }
@@ -84,7 +88,7 @@ MovesBySet Ledger::rebalance() {
   MovesBySet moves;
   for (Entry* entry : std::vector(uneven_.begin(), uneven_.end())) {
     Balance balance{};
-    const std::int64_t changes = edit(*entry, [&](Shares& shares) { balance = strategy_->rebalance(room_, shares); });
+    const std::int64_t changes = consult(*entry, entry->holds, [&](Shares& shares) { balance = strategy_->rebalance(room_, shares); });
     if (changes > 0) {
       moves[entry->seniority.uid].rebalanced = changes / 2;
     }
@@ -126,6 +130,34 @@ std::int64_t Ledger::edit(Entry& entry, const std::function<void(Shares&)>& chan
     changed_since_rebalance_ = true;
   }
   return changes;
+}
+
+std::int64_t Ledger::consult(Entry& entry, std::int64_t wanted, const std::function<void(Shares&)>& step) {
+  return edit(entry, [&](Shares& shares) {
+    const Shares before = shares;
+    if (std::optional<std::string> fault = attempt(shares, wanted, step)) {
+      strategy_fault_ = std::move(fault);
+      replace(shares, before);
+      strategy_ = find_strategy(default_strategy);
+      step(shares);
+    }
+  });
+}
+
+std::optional<std::string> Ledger::attempt(Shares& shares, std::int64_t wanted, const std::function<void(Shares&)>& step) {
+  try {
+    step(shares);
+  } catch (const std::exception& error) {
+    return "it threw: " + printable(error.what(), 200);
+  }
+  if (!room_.overfull().empty() || std::ranges::any_of(shares, [](const auto& share) { return share.second < 0; })) {
+    return "it overfilled a pod, or left a negative share on one";
+  }
+  // Either would keep place() from ever finishing.
+  if (const std::int64_t holds = total(shares); holds > wanted || (holds < wanted && !room_.with_room().empty())) {
+    return "it left a set with too many or too few virtual replicas";
+  }
+  return std::nullopt;
 }
 
 void Ledger::file(Entry& entry) {

@@ -2,11 +2,14 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
+#include "api/replica_pool.hpp"
 #include "policies/replicas/strategy.hpp"
 
 namespace bellows::replicas {
@@ -46,7 +49,7 @@ class Ledger {
   Ledger& operator=(const Ledger&) = delete;
 
   // These four only take note. Nothing moves before place().
-  void arrange(std::int32_t capacity, PlacementStrategy strategy, const std::vector<Seat>& seats);
+  void arrange(std::int32_t capacity, const Strategy& strategy, const std::vector<Seat>& seats);
   void ask(const Seniority& set, std::int64_t replicas);
   // Replaces what a set that has asked holds.
   void hold(const std::string& uid, const Shares& shares);
@@ -57,7 +60,9 @@ class Ledger {
   // One pass, oldest first, so a set uses only room that older ones gave up. Call it straight after place().
   [[nodiscard]] MovesBySet rebalance();
   // False if rebalance() would surely move nothing.
-  [[nodiscard]] bool may_rebalance() const { return changed_since_rebalance_; }
+  [[nodiscard]] bool may_rebalance() const { return changed_since_rebalance_ && strategy_->rebalances(); }
+  // What a strategy did wrong, once. That step was undone, and Pack stands in until the next arrange().
+  [[nodiscard]] std::optional<std::string> take_strategy_fault() { return std::exchange(strategy_fault_, {}); }
 
   [[nodiscard]] const Shares& held(const std::string& uid) const { return entries_.at(uid).shares; }
   // The UIDs of the sets that hold fewer than they ask for.
@@ -77,9 +82,15 @@ class Ledger {
 
   // Runs the change and brings the indexes in line with it. Returns how many virtual replicas left or joined a pod.
   std::int64_t edit(Entry& entry, const std::function<void(Shares&)>& change);
+  // As edit(), for a step of the strategy after which the set should hold `wanted`, or as many as there is room for.
+  std::int64_t consult(Entry& entry, std::int64_t wanted, const std::function<void(Shares&)>& step);
+  // Runs the step, and says what is wrong with its result.
+  [[nodiscard]] std::optional<std::string> attempt(Shares& shares, std::int64_t wanted, const std::function<void(Shares&)>& step);
+  void replace(Shares& held, const Shares& shares);
   void file(Entry& entry);
 
-  const Strategy* strategy_ = &pack();
+  const Strategy* strategy_ = find_strategy(default_strategy);
+  std::optional<std::string> strategy_fault_;
   Room room_;
   std::unordered_map<std::string, Entry> entries_;
   std::unordered_map<Ordinal, Entries> by_pod_;

@@ -33,13 +33,10 @@ class Pack final : public Strategy {
 
   // A hole in a lower pod is no reason to restart a consumer.
   Balance rebalance(Room& /*room*/, Shares& /*shares*/) const override { return Balance::Even; }
+  [[nodiscard]] bool rebalances() const override { return false; }
 };
 
+const Registration<Pack> registration{"Pack", "Fills the lowest ordinals first"};
+
 }  // namespace
-
-const Strategy& pack() {
-  static const Pack instance;
-  return instance;
-}
-
 }  // namespace bellows::replicas

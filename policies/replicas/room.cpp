@@ -1,6 +1,9 @@
 #include "policies/replicas/room.hpp"
 
 #include <map>
+#include <stdexcept>
+
+#include "api/replica_pool.hpp"
 
 namespace bellows::replicas {
 namespace {
@@ -40,6 +43,9 @@ void Room::arrange(std::int32_t capacity, const std::vector<Seat>& seats) {
 }
 
 void Room::shift(Shares& shares, Ordinal ordinal, std::int64_t change) {
+  if (ordinal < 0 || ordinal > max_pool_pods) {
+    throw std::out_of_range("no pool has a pod " + std::to_string(ordinal));
+  }
   if ((shares[ordinal] += change) == 0) {
     shares.erase(ordinal);
   }

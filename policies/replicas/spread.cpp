@@ -134,11 +134,7 @@ class Spread final : public Strategy {
   }
 };
 
+const Registration<Spread> registration{"Spread", "Balances each set over zones, nodes and pods"};
+
 }  // namespace
-
-const Strategy& spread() {
-  static const Spread instance;
-  return instance;
-}
-
 }  // namespace bellows::replicas

@@ -69,6 +69,13 @@ TEST(CommandLine, BadUsageIsOneLineThatNamesTheFlagAndTheCause) {
       {"--dry-run=yes", "not one of true, false"},
       {"--namespace=../x\ny", "not a name"},
       {"--admin-address=8080", "8080"},
+      {"--prometheus-url=metrics:9090", "http:// or https://"},
+      {"--prometheus-namespaces=*", "needs --prometheus-url"},
+      {"--prometheus-namespaces=team-*", "not a name"},
+      {"--prometheus-bearer-token-file=token", "needs an https"},
+      {"--policy-endpoint=queue", "expected NAME=URL"},
+      {"--policy-endpoint=prometheus=http://127.0.0.1:1", "belongs to"},
+      {"--policy-setting==1", "expected KEY=VALUE"},
       {"--leader-elect-lease-duration=15.5s", "whole seconds"},
       {"--leader-elect-lease-duration=10s", "longer than"},
       {"--leader-elect-retry-period=9s", "1.2 times"}};
@@ -80,6 +87,26 @@ TEST(CommandLine, BadUsageIsOneLineThatNamesTheFlagAndTheCause) {
     EXPECT_NE(parsed.errors.find(cause), std::string::npos);
     EXPECT_EQ(parsed.errors.find('\n'), parsed.errors.size() - 1);
   }
+}
+
+TEST(CommandLine, ThePolicyFlagsBecomeThePoliciesEnvironment) {
+  const Parsed parsed = parse({"--prometheus-url=http://127.0.0.1:1/prom", "--prometheus-namespaces=a, b",
+                               "--policy-endpoint=queue=http://127.0.0.1:1", "--policy-setting=x=1",
+                               "--policy-setting=y=a=b,c"});
+  ASSERT_EQ(parsed.exit, Exit::Success) << parsed.errors;
+  const PolicyEnvironment environment = parsed.options.policies.environment().value();
+  EXPECT_TRUE(environment.endpoints.at("prometheus") && environment.endpoints.at("queue"));
+  EXPECT_EQ(environment.settings,
+            (std::map<std::string, std::string>{{"prometheus.namespaces", "a,b"}, {"x", "1"}, {"y", "a=b,c"}}));
+}
+
+TEST(CommandLine, APrometheusCredentialThatCannotBeUsedStopsTheStart) {
+  EXPECT_EQ(parse({"--prometheus-url=http://127.0.0.1:1", "--prometheus-bearer-token-file=t"}).exit, Exit::BadUsage);
+  EXPECT_EQ(parse({"--prometheus-url=https://127.0.0.1:1", "--prometheus-client-key-file=k"}).exit, Exit::BadUsage);
+  const auto environment = parse({"--prometheus-url=https://127.0.0.1:1", "--prometheus-ca-file=no-such-file"})
+                               .options.policies.environment();
+  ASSERT_FALSE(environment);
+  EXPECT_NE(environment.error().find("no-such-file"), std::string::npos);
 }
 
 TEST(CommandLine, HelpListsEachFlagWithItsDefault) {

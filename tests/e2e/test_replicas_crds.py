@@ -19,7 +19,7 @@ def submit(sandbox, kind, changes):
     (POOL, {"minReplicas": 101}, "must not be more than maxReplicas"),
     (POOL, {"maxReplicas": 5001}, "spec.maxReplicas"),
     *((POOL, {"scaleDownGraceSeconds": value}, "spec.scaleDownGraceSeconds") for value in (-1, 86401)),
-    (POOL, {"strategy": "pack"}, "spec.strategy"),
+    (POOL, {"strategy": "no name"}, "spec.strategy"),
     (POOL, {"allowedNamespaces": ["team-*"]}, "spec.allowedNamespaces"),
     (POOL, {"allowedNamespaces": [f"team-{index}" for index in range(1001)]}, "at most 1000"),
     (POOL, {"capacity": 1}, "unknown field"),

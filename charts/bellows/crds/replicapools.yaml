@@ -4,7 +4,7 @@ metadata:
   name: replicapools.bellows.dev
   annotations:
     # Raise this with every change to the file: the chart refuses to upgrade over a lower one.
-    bellows.dev/crd-revision: "1"
+    bellows.dev/crd-revision: "2"
 spec:
   group: bellows.dev
   scope: Namespaced
@@ -92,10 +92,13 @@ spec:
                   minimum: 0
                   maximum: 86400
                 strategy:
-                  description: Pack fills the lowest ordinals first. Spread balances each set over zones, nodes and pods.
+                  description: >-
+                    Pack fills the lowest ordinals first. Spread balances each set over zones, nodes and pods. A Bellows
+                    built with strategies of your own knows their names too.
                   type: string
                   default: Pack
-                  enum: [Pack, Spread]
+                  maxLength: 63
+                  pattern: '^[A-Za-z0-9][A-Za-z0-9._-]*$'
                 allowedNamespaces:
                   description: The namespaces, besides this one, whose sets may use the pool. "*" stands for all.
                   type: array

@@ -1,7 +1,6 @@
 #include "policies/nodes/up/expanders.hpp"
 
 #include <algorithm>
-#include <array>
 #include <limits>
 
 #include "api/text.hpp"
@@ -106,37 +105,45 @@ Narrowing by_priority(Options options, const ExpanderInputs& inputs) {
   return result;
 }
 
-struct Named {
-  std::string_view name;
-  Expander narrow;
+template <auto function>
+struct Plain final : Expander {
+  [[nodiscard]] Narrowing narrow(Options options, const ExpanderInputs& inputs) const override {
+    return function(options, inputs);
+  }
 };
 
-constexpr std::array<Named, 5> expanders{{{"least-nodes", least_nodes},
-                                          {"least-waste", least_waste},
-                                          {"most-pods", most_pods},
-                                          {"priority", by_priority},
-                                          {"random", at_random}}};
+const Registration<Plain<least_nodes>> least_nodes_entry{"least-nodes", "Adds the fewest nodes"};
+const Registration<Plain<least_waste>> least_waste_entry{"least-waste", "Leaves the least cpu and memory unused"};
+const Registration<Plain<most_pods>> most_pods_entry{"most-pods", "Helps the most pods"};
+const Registration<Plain<by_priority>> priority_entry{"priority", "Follows the priorities in a ConfigMap"};
+const Registration<Plain<at_random>> random_entry{"random", "Picks any group"};
 
-Expander find_expander(std::string_view name) {
-  const auto* found = std::ranges::find(expanders, name, &Named::name);
-  return found == expanders.end() ? nullptr : found->narrow;
-}
-
-std::string known_names() {
-  std::array<std::string_view, expanders.size()> names;
-  std::ranges::transform(expanders, names.begin(), &Named::name);
-  return listed(names);
+// A broken expander never stops a scale-up either.
+Narrowing narrow_or_pass_on(const Registry<Expander>::Entry& expander, Options options, const ExpanderInputs& inputs) {
+  std::string fault = "it kept no option, or one that it was not given";
+  try {
+    Narrowing narrowing = expander.make().narrow(options, inputs);
+    const auto given = [options](const Option* kept) { return std::ranges::find(options, kept) != options.end(); };
+    if (!narrowing.kept.empty() && std::ranges::all_of(narrowing.kept, given)) {
+      return narrowing;
+    }
+  } catch (const std::exception& error) {
+    fault = "it threw: " + printable(error.what(), 200);
+  }
+  return {{options.begin(), options.end()},
+          {"ExpanderFailed", fmt::format("the expander {} was passed over, because {}", expander.name, fault)}};
 }
 
 }  // namespace
 
 Result<void> check_expanders(const std::vector<std::string>& names) {
+  const Registry<Expander>& known = Registry<Expander>::global();
   if (names.empty()) {
-    return failure("at least one expander is needed, of " + known_names());
+    return failure("at least one expander is needed, of " + known.names());
   }
   for (auto name = names.begin(); name != names.end(); ++name) {
-    if (find_expander(*name) == nullptr) {
-      return failure(fmt::format("there is no expander \"{}\"; there are {}", printable(*name, 100), known_names()));
+    if (known.find(*name) == nullptr) {
+      return failure(fmt::format("there is no expander \"{}\"; there are {}", printable(*name, 100), known.names()));
     }
     if (std::find(names.begin(), name, *name) != name) {
       return failure(fmt::format("the expander \"{}\" is given twice", *name));
@@ -154,22 +161,21 @@ Choice choose(std::span<const Option> options, const std::vector<std::string>& c
     left.push_back(&option);
   }
   Choice choice;
-  const auto consult = [&](Expander narrow) {
-    Narrowing narrowing = narrow(left, inputs);
+  const auto follow = [&](Narrowing narrowing) {
     left = std::move(narrowing.kept);
     choice.steps.push_back(std::move(narrowing.step));
     std::ranges::move(narrowing.events, std::back_inserter(choice.events));
   };
   for (const std::string& name : chain) {
-    if (const Expander narrow = find_expander(name)) {
-      consult(narrow);
+    if (const auto* expander = Registry<Expander>::global().find(name)) {
+      follow(narrow_or_pass_on(*expander, left, inputs));
     }
     if (left.size() == 1) {
       break;
     }
   }
   if (left.size() > 1) {
-    consult(at_random);
+    follow(at_random(left, inputs));
   }
   choice.option = static_cast<std::size_t>(left.front() - options.data());
   return choice;

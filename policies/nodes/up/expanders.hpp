@@ -9,6 +9,7 @@
 
 #include "api/result.hpp"
 #include "model/decision.hpp"
+#include "model/registry.hpp"
 #include "policies/nodes/up/priorities.hpp"
 
 namespace bellows::nodes {
@@ -43,7 +44,23 @@ struct Narrowing {
   std::vector<Event> events;  // For the priority ConfigMap.
 };
 
-using Expander = Narrowing (*)(std::span<const Option* const> options, const ExpanderInputs& inputs);
+// Chooses among the groups that could grow. A Registration makes one known to --expander.
+class Expander {
+ public:
+  virtual ~Expander() = default;
+
+  // `options` is not empty. If this throws, or keeps nothing or something else, the next expander gets them all.
+  [[nodiscard]] virtual Narrowing narrow(std::span<const Option* const> options, const ExpanderInputs& inputs) const = 0;
+
+  using Extension = Expander;
+  static constexpr std::string_view noun = "expander";
+  using Factory = const Expander& (*)();
+
+  template <class T>
+  [[nodiscard]] static Factory factory() {
+    return shared_instance<Expander, T>;
+  }
+};
 
 // Refuses an empty chain, an unknown name, a name given twice, and any name after "random".
 [[nodiscard]] Result<void> check_expanders(const std::vector<std::string>& names);

@@ -244,6 +244,18 @@ TEST_F(Replicas, SpreadRebalancesOnceThePodsHaveSettledForTheGrace) {
   EXPECT_EQ(shares("a"), (Shares{{0, 1}, {1, 1}, {2, 1}}));
 }
 
+TEST_F(Replicas, AnUnknownStrategyIsAnInvalidSpecAndMovesNothing) {
+  add_set("a", 5, {{0, 3}});
+  run(2, R"("strategy":"pack")");
+  simulation.advance(5min);
+  EXPECT_EQ(condition(pool, "Ready"), "False InvalidSpec");
+  EXPECT_TRUE(condition_message(pool, "Ready").ends_with(R"(spec.strategy: "pack" is not one of Pack, Spread.)"));
+  EXPECT_EQ(std::pair(size(), shares("a")), std::pair(2, Shares{{0, 3}}));
+  api.patch(pool, R"({"spec":{"strategy":"Pack"}})");
+  simulation.advance(1s);
+  EXPECT_EQ(shares("a"), (Shares{{0, 5}}));
+}
+
 TEST_F(Replicas, NothingShrinksOnALostWatchOrWithUnwatchedNamespaces) {
   options.watch_namespaces = {"shop"};
   run(3, R"("allowedNamespaces":["elsewhere"])");

@@ -7,7 +7,7 @@
 namespace bellows::replicas {
 namespace {
 
-using enum PlacementStrategy;
+const Strategy& spread() { return *find_strategy("Spread"); }
 
 struct Set {
   std::int64_t asked;
@@ -31,7 +31,7 @@ Seniority nth(std::size_t index) { return {.created = WallTime(1s * index), .uid
 
 struct Case {
   std::string_view name;
-  PlacementStrategy strategy;
+  std::string_view strategy;
   std::vector<Seat> pods;
   std::vector<Set> sets;  // Oldest first.
 };
@@ -40,7 +40,7 @@ void check(const std::vector<Case>& cases, bool rebalance) {
   for (const Case& row : cases) {
     SCOPED_TRACE(row.name);
     Ledger ledger;
-    ledger.arrange(10, row.strategy, row.pods);
+    ledger.arrange(10, *find_strategy(row.strategy), row.pods);
     for (std::size_t index = row.sets.size(); index-- > 0;) {
       ledger.ask(nth(index), row.sets[index].asked);
       ledger.hold(nth(index).uid, row.sets[index].held);
@@ -49,6 +49,7 @@ void check(const std::vector<Case>& cases, bool rebalance) {
     if (rebalance) {
       moves.merge(ledger.rebalance());
     }
+    EXPECT_EQ(ledger.take_strategy_fault(), std::nullopt);
     for (std::size_t index = 0; index < row.sets.size(); ++index) {
       EXPECT_EQ(ledger.held(nth(index).uid), row.sets[index].expected) << "set " << index;
       EXPECT_EQ(moves.contains(nth(index).uid), row.sets[index].held != row.sets[index].expected) << "set " << index;
@@ -57,53 +58,53 @@ void check(const std::vector<Case>& cases, bool rebalance) {
 }
 
 TEST(Ledger, PackFillsThePodsInUseThenTheLowestAndFreesTheHighest) {
-  check({{"no pods", Pack, seats(""), {{1, {}, {}}}},
-         {"a partial result is kept", Pack, seats("x"), {{15, {}, {{0, 10}}}}},
-         {"lowest first", Pack, seats("xx"), {{15, {}, {{0, 10}, {1, 5}}}}},
-         {"a pod in use before a lower one", Pack, seats("xxx"), {{13, {{2, 4}}, {{0, 3}, {2, 10}}}}},
-         {"a closed pod is passed over", Pack, seats("x-x"), {{18, {}, {{0, 10}, {2, 8}}}}},
-         {"trimmed from the top, by number", Pack, seats("xxxxxxxxxxx"), {{5, {{2, 4}, {10, 4}}, {{2, 4}, {10, 1}}}}},
-         {"a hole is no reason to move", Pack, seats("xx"), {{2, {{1, 2}}, {{1, 2}}}}}},
+  check({{"no pods", "Pack", seats(""), {{1, {}, {}}}},
+         {"a partial result is kept", "Pack", seats("x"), {{15, {}, {{0, 10}}}}},
+         {"lowest first", "Pack", seats("xx"), {{15, {}, {{0, 10}, {1, 5}}}}},
+         {"a pod in use before a lower one", "Pack", seats("xxx"), {{13, {{2, 4}}, {{0, 3}, {2, 10}}}}},
+         {"a closed pod is passed over", "Pack", seats("x-x"), {{18, {}, {{0, 10}, {2, 8}}}}},
+         {"trimmed from the top, by number", "Pack", seats("xxxxxxxxxxx"), {{5, {{2, 4}, {10, 4}}, {{2, 4}, {10, 1}}}}},
+         {"a hole is no reason to move", "Pack", seats("xx"), {{2, {{1, 2}}, {{1, 2}}}}}},
         true);
 }
 
 TEST(Ledger, EachStepIsFinishedForAllSetsBeforeTheNext) {
-  check({{"drop before trim", Pack, seats("x"), {{1, {{0, 3}, {2, 5}}, {{0, 1}}}}},
-         {"what is dropped is placed again", Pack, seats("x"), {{8, {{0, 3}, {2, 5}}, {{0, 8}}}}},
+  check({{"drop before trim", "Pack", seats("x"), {{1, {{0, 3}, {2, 5}}, {{0, 1}}}}},
+         {"what is dropped is placed again", "Pack", seats("x"), {{8, {{0, 3}, {2, 5}}, {{0, 8}}}}},
          {"repair before trim",
-          Pack,
+          "Pack",
           seats("xxxx"),
           {{10, {{0, 10}}, {{0, 10}}}, {1, {{0, 1}, {1, 1}, {3, 7}}, {{1, 1}}}}},
          {"the newest pays for an overfull pod, then the next",
-          Pack,
+          "Pack",
           seats("xx"),
           {{5, {{0, 5}}, {{0, 5}}}, {7, {{0, 7}}, {{0, 5}, {1, 2}}}, {1, {{0, 1}}, {{1, 1}}}}},
-         {"scarce room goes to the oldest", Pack, seats("x"), {{7, {}, {{0, 7}}}, {7, {}, {{0, 3}}}}},
+         {"scarce room goes to the oldest", "Pack", seats("x"), {{7, {}, {{0, 7}}}, {7, {}, {{0, 3}}}}},
          {"an older set uses what a newer gives up",
-          Pack,
+          "Pack",
           seats("x"),
           {{6, {{0, 2}}, {{0, 6}}}, {4, {{0, 8}}, {{0, 4}}}}}},
         false);
 }
 
 TEST(Ledger, SpreadBalancesZonesThenNodesThenPods) {
-  check({{"a tie goes to the lower pod", Spread, seats("xx"), {{15, {}, {{0, 8}, {1, 7}}}}},
-         {"zones before pods", Spread, seats("xxxy"), {{6, {}, {{0, 1}, {1, 1}, {2, 1}, {3, 3}}}}},
-         {"nodes before pods", Spread, {{0, "a", ""}, {1, "a", ""}, {2, "b", ""}}, {{2, {}, {{0, 1}, {2, 1}}}}},
-         {"growth corrects an uneven start", Spread, seats("xx"), {{10, {{0, 5}, {1, 1}}, {{0, 5}, {1, 5}}}}},
-         {"a full zone leaves nothing pending", Spread, seats("xxy"), {{25, {}, {{0, 8}, {1, 7}, {2, 10}}}}},
+  check({{"a tie goes to the lower pod", "Spread", seats("xx"), {{15, {}, {{0, 8}, {1, 7}}}}},
+         {"zones before pods", "Spread", seats("xxxy"), {{6, {}, {{0, 1}, {1, 1}, {2, 1}, {3, 3}}}}},
+         {"nodes before pods", "Spread", {{0, "a", ""}, {1, "a", ""}, {2, "b", ""}}, {{2, {}, {{0, 1}, {2, 1}}}}},
+         {"growth corrects an uneven start", "Spread", seats("xx"), {{10, {{0, 5}, {1, 1}}, {{0, 5}, {1, 5}}}}},
+         {"a full zone leaves nothing pending", "Spread", seats("xxy"), {{25, {}, {{0, 8}, {1, 7}, {2, 10}}}}},
          {"a tie is trimmed from the higher pod",
-          Spread,
+          "Spread",
           seats("xxxx"),
           {{7, {{0, 4}, {1, 3}, {2, 4}, {3, 3}}, {{0, 2}, {1, 2}, {2, 2}, {3, 1}}}}}},
         false);
 }
 
 TEST(Ledger, RebalancingMakesOnlyMovesThatImprove) {
-  check({{"off the first pod", Spread, seats("xxx"), {{3, {{0, 3}}, {{0, 1}, {1, 1}, {2, 1}}}}},
-         {"into a second zone", Spread, seats("xxy"), {{2, {{0, 1}, {1, 1}}, {{0, 1}, {2, 1}}}}},
-         {"even on high ordinals", Spread, seats("xxx"), {{2, {{1, 1}, {2, 1}}, {{1, 1}, {2, 1}}}}},
-         {"a full pool", Spread, seats("xx"), {{10, {{0, 10}}, {{0, 10}}}, {10, {{1, 10}}, {{1, 10}}}}}},
+  check({{"off the first pod", "Spread", seats("xxx"), {{3, {{0, 3}}, {{0, 1}, {1, 1}, {2, 1}}}}},
+         {"into a second zone", "Spread", seats("xxy"), {{2, {{0, 1}, {1, 1}}, {{0, 1}, {2, 1}}}}},
+         {"even on high ordinals", "Spread", seats("xxx"), {{2, {{1, 1}, {2, 1}}, {{1, 1}, {2, 1}}}}},
+         {"a full pool", "Spread", seats("xx"), {{10, {{0, 10}}, {{0, 10}}}, {10, {{1, 10}}, {{1, 10}}}}}},
         true);
 }
 
@@ -228,6 +229,41 @@ TEST(Ledger, SpreadsShortCutsNeverChangeItsResult) {
         static_cast<void>(spread().rebalance(room, shares));
         ASSERT_EQ(shares, plain.shares);
       }
+    }
+  }
+}
+
+struct Scripted final : Strategy {
+  std::function<void(Room&, Shares&)> step;
+
+  void add(Room& room, Shares& shares, std::int64_t /*count*/) const override { step(room, shares); }
+  void remove(Room& room, Shares& shares, std::int64_t /*count*/) const override { step(room, shares); }
+  Balance rebalance(Room& /*room*/, Shares& /*shares*/) const override { return Balance::Even; }
+};
+
+TEST(Ledger, AStrategysBadStepIsUndoneAndPackStandsIn) {
+  const std::vector<std::pair<std::string_view, Shares>> cases{{"does nothing", {}},
+                                                               {"adds too many", {{0, 9}, {1, 9}}},
+                                                               {"overfills", {{1, 12}}},
+                                                               {"uses a closed pod", {{0, 10}, {5, 2}}},
+                                                               {"goes negative", {{0, 10}, {1, 3}, {2, -1}}},
+                                                               {"throws half way", {{1, 4}, {INT32_MAX, 8}}}};
+  for (const auto& [name, shifts] : cases) {
+    SCOPED_TRACE(name);
+    Scripted strategy;
+    strategy.step = [&all = shifts](Room& room, Shares& shares) {
+      for (const auto& [ordinal, change] : all) {
+        room.shift(shares, ordinal, change);
+      }
+    };
+    Ledger ledger;
+    for (const auto& [asked, expected] : {std::pair(12, Shares{{0, 10}, {1, 2}}), {3, {{0, 3}}}}) {
+      ledger.arrange(10, strategy, seats("xxx"));
+      ledger.ask(nth(0), asked);
+      static_cast<void>(ledger.place());
+      EXPECT_EQ(ledger.held("0"), expected);
+      EXPECT_TRUE(ledger.take_strategy_fault());
+      EXPECT_FALSE(ledger.take_strategy_fault());
     }
   }
 }

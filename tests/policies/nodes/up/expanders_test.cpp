@@ -145,6 +145,33 @@ TEST(Priorities, ADefectNamesItsCauseAndARepairAppliesAtOnce) {
   EXPECT_FALSE(priorities.present());
 }
 
+// Misbehaves as the first group's name tells it to.
+struct Moody final : Expander {
+  [[nodiscard]] Narrowing narrow(std::span<const Option* const> options, const ExpanderInputs& /*inputs*/) const override {
+    const std::string_view mood = options.front()->group;
+    if (mood == "throws") {
+      throw std::runtime_error("oops");
+    }
+    if (mood == "keeps nothing") {
+      return {};
+    }
+    return {{mood == "invents" ? nullptr : options.front()}, {"First", "kept the first"}};
+  }
+};
+
+const Registration<Moody> moody{"moody", "For tests"};
+
+TEST(Expanders, ARegisteredOneIsConsultedAndPassedOverWhenItMisbehaves) {
+  const Names chain{"moody", "most-pods"};
+  EXPECT_TRUE(check_expanders(chain));
+  EXPECT_EQ(outcome_of({option("calm", 1, 2, 1), option("b", 1, 2, 2)}, chain).steps, Names{"First"});
+  for (const char* mood : {"throws", "keeps nothing", "invents"}) {
+    const Outcome outcome = outcome_of({option(mood, 1, 2, 1), option("b", 1, 2, 2)}, chain);
+    EXPECT_EQ(outcome.steps, (Names{"ExpanderFailed", "MostPods"})) << mood;
+    EXPECT_EQ(outcome.possible, std::set<std::string_view>{"b"}) << mood;
+  }
+}
+
 TEST(Expanders, AChainThatCannotWorkIsRefusedByName) {
   EXPECT_TRUE(check_expanders({"priority", "most-pods", "least-waste", "least-nodes", "random"}));
   const std::vector<std::pair<Names, std::string>> cases{
