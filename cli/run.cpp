@@ -106,13 +106,12 @@ Exit run(RunOptions options) {
   give_large_buffers_back();
   const sigset_t stop_signals = block_stop_signals();
 
-  const Result<Cluster> cluster =
-      options.check().and_then([] { return Registry<ReplicaPolicy>::global().check(); }).and_then([&options] {
-        return find_cluster({.kubeconfig = options.kubeconfig, .context = options.context});
-      });
+  const Result<Cluster> cluster = options.check().and_then(
+      [&options] { return find_cluster({.kubeconfig = options.kubeconfig, .context = options.context}); });
   const auto management =
       cluster.and_then([&options](const Cluster& /*workload*/) { return find_management_cluster(options); });
-  const auto policies = management.and_then([&options](const auto& /*found*/) { return options.policies.environment(); });
+  const auto policies =
+      management.and_then([&options](const auto& /*found*/) { return options.policies.environment(); });
   if (!policies) {
     log::error("{}", policies.error());
     return Exit::BadUsage;
@@ -140,7 +139,7 @@ Exit run(RunOptions options) {
                          .lease = cluster->connector.transport(),
                          .management = *management ? (*management)->connector.transport() : nullptr,
                          .management_server = *management ? (*management)->config.url.address.text() : "",
- .policies = *policies},
+                         .policies = *policies},
                         options);
   const auto admin = serve("--admin-address", options.admin_address, admin_handler(process.admin_sources()));
   const auto probes = serve("--probe-address", options.probe_address, probe_handler(process.admin_sources()));

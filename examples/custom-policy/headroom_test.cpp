@@ -11,8 +11,20 @@ using namespace std::chrono_literals;
 TEST(Headroom, TheFloorFollowsTheRecommendation) {
   bellows::PolicyHarness harness("headroom");
   EXPECT_EQ(harness.ask(R"({"spare": 2})", {.max_replicas = 10, .recommended = 5})->floor, 7);
-  harness.advance(15s);
   EXPECT_EQ(harness.ask(R"({"spare": 2})", {.max_replicas = 10, .recommended = 3})->floor, 5);
+}
+
+TEST(Headroom, NewSparesGetNoSparesOfTheirOwnForTwoMinutes) {
+  bellows::PolicyHarness harness("headroom");
+  const auto floor = [&harness](int current, int recommended) {
+    return harness.ask(R"({"spare": 2})", {.current = current, .max_replicas = 20, .recommended = recommended})->floor;
+  };
+  EXPECT_EQ(floor(5, 5), 7);
+  harness.advance(119s);
+  EXPECT_EQ(floor(7, 7), 7);
+  harness.advance(1s);
+  EXPECT_EQ(floor(7, 7), 9);
+  EXPECT_EQ(floor(9, 10), 12) << "real load never waits";
 }
 
 TEST(Headroom, WithoutMetricsTheSparesAreTheFloor) {

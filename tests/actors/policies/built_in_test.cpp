@@ -164,6 +164,7 @@ class Slow final : public ReplicaPolicy {
 };
 
 TEST(PolicyHarness, RunsEachTimerAtItsOwnTime) {
+  // Not at namespace scope, where every test of a whole process would run it too.
   const Registration<Slow> registration{"two-timers", "Waits"};
   PolicyHarness harness("two-timers", {.now = "2030-01-01T00:00:00Z"});
   const auto answer = harness.ask("");
