@@ -90,6 +90,7 @@ TEST(Admin, IsUnhealthyWhileAnActorIsStuckOrKeepsCrashing) {
       {{.name = "a", .restarts = 99, .crashes_in_a_row = 9, .in_handler = 1min}, ""},
       {{.name = "a", .in_handler = 61500ms}, "the actor a has been handling one message for 1m1s"},
       {{.name = "a", .crashes_in_a_row = 10}, "the actor a has crashed 10 times in a row"},
+      {{.name = "policy/a", .crashes_in_a_row = 10, .in_handler = 1h}, ""},
   };
   for (const auto& [actor, problem] : cases) {
     Endpoint endpoint;
