@@ -11,17 +11,22 @@ include(cmake/targets.cmake)
 # One target a folder. scripts/check-layers holds each folder to the includes that its line here allows.
 bellows_folder(api PUBLIC fmt::fmt tl::expected Boost::json PRIVATE simdjson::simdjson cctz::cctz Boost::url)
 bellows_folder(model PUBLIC bellows_api)
-bellows_folder(policies PUBLIC bellows_model PRIVATE re2::re2 yaml-cpp)
+bellows_folder(policies PUBLIC bellows_model cctz::cctz PRIVATE re2::re2 yaml-cpp)
 bellows_folder(runtime PUBLIC bellows_model spdlog::spdlog prometheus-cpp::core
                PRIVATE caf::core Boost::url OpenSSL::SSL yaml-cpp)
 bellows_folder(informers PUBLIC bellows_runtime PRIVATE caf::core)
 bellows_folder(actors PUBLIC bellows_informers bellows_policies PRIVATE caf::core)
 bellows_folder(cli PUBLIC bellows_actors PRIVATE CLI11::CLI11)
+bellows_folder(testing PUBLIC bellows_policy)
+bellows_keep_registrations(bellows_policies bellows_actors)
 target_compile_definitions(bellows_cli PUBLIC BELLOWS_VERSION="${PROJECT_VERSION}")
 
-add_executable(bellows cli/main.cpp)
-target_link_libraries(bellows PRIVATE bellows_cli)
-install(TARGETS bellows)
+add_library(bellows_main STATIC cli/main.cpp)
+target_link_libraries(bellows_main PRIVATE bellows_cli)
+add_executable(bellows $<TARGET_OBJECTS:bellows_main>)
+target_link_libraries(bellows PRIVATE bellows_main)
+
+include(cmake/package.cmake)
 
 if(BELLOWS_TESTS)
   enable_testing()

@@ -1,6 +1,7 @@
 #include "actors/controller.hpp"
 #include "actors/load/protocol.hpp"
 #include "actors/nodes/nodes_actor.hpp"
+#include "actors/policies/desk.hpp"
 #include "actors/replicas/protocol.hpp"
 #include "runtime/actor/caf_host.hpp"
 
@@ -10,6 +11,7 @@ BELLOWS_HOST(Elector);
 BELLOWS_HOST(ControllerActor);
 BELLOWS_HOST(load::Extender);
 BELLOWS_HOST(nodes::NodeAutoscaler);
+BELLOWS_HOST(PolicyActor);
 BELLOWS_HOST(replicas::PlacementScheduler);
 BELLOWS_HOST(replicas::PoolAutoscaler);
 

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "actors/controller.hpp"
+#include "actors/policies/host.hpp"
 #include "cli/run_options.hpp"
 #include "informers/informer_actor.hpp"
 #include "runtime/actor/supervisor.hpp"
@@ -21,6 +22,7 @@ struct Outside {
   // Null if the Cluster API objects are in the same cluster.
   std::shared_ptr<Transport> management;
   std::string management_server;
+  PolicyEnvironment policies{};
 };
 
 // One replica of Bellows: its actors, wired together and running.
@@ -41,7 +43,7 @@ class Process {
   // Starts the informers that a controller's actor watches, and says what it needs.
   [[nodiscard]] ActorSpec prepare(std::string name, const std::vector<Kind>& kinds);
   [[nodiscard]] Surroundings surroundings() const;
-  void spawn_hpa();
+  void spawn_hpa(const PolicyEnvironment& policies);
   void spawn_replicas();
   void spawn_nodes(const Outside& outside);
   void spawn_load_aware();
@@ -57,6 +59,7 @@ class Process {
   ApiClient::Address client_;
   Journal::Address journal_;
   Informers informers_;
+  PolicyDesks policies_;
   std::vector<std::shared_ptr<const CacheStatus>> caches_;
   std::vector<Recipient<load::Samples>> sample_readers_;
   HttpServer::Handler extender_;

@@ -119,8 +119,10 @@ Exit run(RunOptions options) {
       [&options] { return find_cluster({.kubeconfig = options.kubeconfig, .context = options.context}); });
   const auto management =
       cluster.and_then([&options](const Cluster& /*workload*/) { return find_management_cluster(options); });
-  if (!management) {
-    log::error("{}", management.error());
+  const auto policies =
+      management.and_then([&options](const auto& /*found*/) { return options.policies.environment(); });
+  if (!policies) {
+    log::error("{}", policies.error());
     return Exit::BadUsage;
   }
   for (const std::string& warning : options.warnings) {
@@ -145,7 +147,8 @@ Exit run(RunOptions options) {
                          .api = cluster->connector.transport(),
                          .lease = cluster->connector.transport(),
                          .management = *management ? (*management)->connector.transport() : nullptr,
-                         .management_server = *management ? (*management)->config.url.address.text() : ""},
+                         .management_server = *management ? (*management)->config.url.address.text() : "",
+                         .policies = *policies},
                         options);
   // Before the probes, so that a replica that is ready is listening.
   const auto extender = serve_extender(process, options.load);

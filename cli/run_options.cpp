@@ -111,7 +111,7 @@ FlagGroup observation_flags(RunOptions& options) {
 
 std::vector<FlagGroup> RunOptions::flags() {
   std::vector<FlagGroup> groups{cluster_flags(*this), election_flags(*this), observation_flags(*this),
-                                hpa_flags(hpa, warnings)};
+                                hpa_flags(hpa, warnings), policies.flags()};
   std::ranges::move(node_flags(nodes, warnings), std::back_inserter(groups));
   groups.push_back(load_flags(load));
   return groups;
@@ -134,10 +134,12 @@ Result<void> RunOptions::check() const {
     return failure("--balancing-label: cannot be combined with --balancing-ignore-label");
   }
   if (!controllers.contains(Controller::LoadAware)) {
-    return {};
+    return policies.check();
   }
-  return watch_namespaces.empty() ? load.check()
-                                  : failure("--watch-namespaces: the load-aware controller must see every pod");
+  if (!watch_namespaces.empty()) {
+    return failure("--watch-namespaces: the load-aware controller must see every pod");
+  }
+  return load.check().and_then([this] { return policies.check(); });
 }
 
 }  // namespace bellows::cli

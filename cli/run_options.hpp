@@ -9,6 +9,7 @@
 #include "actors/hpa/options.hpp"
 #include "cli/load_flags.hpp"
 #include "cli/node_flags.hpp"
+#include "cli/policy_flags.hpp"
 #include "model/decision.hpp"
 #include "runtime/kube/client_actor.hpp"
 #include "runtime/log.hpp"
@@ -33,6 +34,7 @@ struct RunOptions {
   log::Format log_format = log::Format::Text;
 
   hpa::Options hpa;
+  PolicyOptions policies;
   NodeOptions nodes;
   LoadOptions load;
 

@@ -22,11 +22,16 @@ bellows_tests(model)
 bellows_tests(policies)
 bellows_tests(runtime bellows_tests_support caf::core OpenSSL::SSL)
 bellows_tests(informers bellows_tests_support)
-bellows_tests(actors bellows_tests_support bellows_cli)
+bellows_tests(actors bellows_tests_support bellows_cli bellows_testing)
 bellows_tests(cli)
 
 # For e2e/test_pod_fit.py.
 add_executable(fit_probe e2e/fit_probe.cpp)
 target_link_libraries(fit_probe PRIVATE bellows_policies)
+
+# Never built here, but it gives scripts/tidy the example's sources. scripts/build-example builds them.
+file(GLOB example_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/custom-policy/*.cpp)
+add_library(example_lint OBJECT EXCLUDE_FROM_ALL ${example_sources})
+target_link_libraries(example_lint PRIVATE bellows_testing GTest::gtest)
 
 add_subdirectory(bench)

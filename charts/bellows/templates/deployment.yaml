@@ -73,6 +73,9 @@ spec:
             {{- if $loadAware }}
             {{- include "bellows.loadAware.args" . | trim | nindent 12 }}
             {{- end }}
+            {{- range include "bellows.prometheusArgs" .Values.prometheus | fromYamlArray }}
+            - {{ quote . }}
+            {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
@@ -117,7 +120,7 @@ spec:
             {{- toYaml .Values.resources | nindent 12 }}
           securityContext:
             {{- toYaml .Values.securityContext | nindent 12 }}
-          {{- if or $management $loadAware }}
+          {{- if or $management $loadAware .Values.prometheus.secret.name }}
           volumeMounts:
             {{- if $loadAware }}
             {{- include "bellows.loadAware.mounts" . | trim | nindent 12 }}
@@ -125,6 +128,11 @@ spec:
             {{- if $management }}
             - name: management
               mountPath: /etc/bellows/management
+              readOnly: true
+            {{- end }}
+            {{- if .Values.prometheus.secret.name }}
+            - name: prometheus
+              mountPath: /etc/bellows/prometheus
               readOnly: true
             {{- end }}
       volumes:
@@ -138,5 +146,15 @@ spec:
             items:
               - key: {{ quote .Values.nodes.clusterApi.kubeconfigSecret.key }}
                 path: kubeconfig
+        {{- end }}
+        {{- if .Values.prometheus.secret.name }}
+        - name: prometheus
+          secret:
+            secretName: {{ quote .Values.prometheus.secret.name }}
+            items:
+              {{- range .Values.prometheus.secret.keys }}
+              - key: {{ . }}
+                path: {{ . }}
+              {{- end }}
         {{- end }}
           {{- end }}
