@@ -115,7 +115,9 @@ class ExtenderActor final : public Extender {
     if (mandate_) {
       report_broken_annotations();
     }
-    if (in_flight_.expire(boot())) {
+    // While the watch is lost, a pod that has not been seen to land may well have. Once it is back, the replay shows
+    // it.
+    if (view_.live() && in_flight_.expire(boot())) {
       waker_.load_changed();
     }
     std::erase_if(waiting_, [this](const Waiting& waiting) { return filter(waiting.call, waiting.question); });
@@ -124,7 +126,7 @@ class ExtenderActor final : public Extender {
 
   void keep_time() {
     telemetry_.set_in_flight(in_flight_.size());
-    std::optional<Instant> next = in_flight_.next_expiry();
+    std::optional<Instant> next = view_.live() ? in_flight_.next_expiry() : std::nullopt;
     if (!waiting_.empty()) {
       next = std::min(next.value_or(Instant::max()), waiting_.front().call.received + max_wait_);
     }

@@ -149,21 +149,38 @@ void Waker::look_for_room(Sleeper& sleeper, WallTime now) {
   }
 }
 
-// Pods that are known to wait for load come before those that might.
+// Room for one pod opens for all that wait, and the first to be woken takes it.
+bool Waker::still_has_room(Sleeper& sleeper) {
+  const Incoming pod = view_.incoming(*sleeper.pod);
+  const WallTime now = context_.clock().wall();
+  const auto passes = [&](NodeId node) { return view_.filter(pod, node, in_flight_.possible(node), now).admitted(); };
+  if (passes(view_.find(*sleeper.opened))) {
+    return true;
+  }
+  // Any other node may have opened meanwhile, so the next review looks at them all.
+  sleeper.opened.reset();
+  sleeper.barred.reset();
+  load_changed();
+  return false;
+}
+
+// Pods that are known to wait for load come before those that might, and of those the one woken longest ago.
 void Waker::act() {
   const Instant now = context_.clock().boot();
   std::optional<Instant> again;
-  for (const bool witnessed : {true, false}) {
-    for (auto& [uid, sleeper] : sleepers_) {
-      if (mandate_ == nullptr || !sleeper.opened || sleeper.busy || sleeper.witnessed != witnessed) {
-        continue;
-      }
-      if (now < sleeper.not_before || !requests_.take(now)) {
-        again = std::min(again.value_or(Instant::max()), std::max(sleeper.not_before, requests_.ready_at()));
-        continue;
-      }
-      sleeper.busy = true;
-      witnessed ? wake(sleeper.pod, *sleeper.opened) : read_cause(sleeper.pod);
+  std::vector<Sleeper*> due;
+  for (auto& [uid, sleeper] : sleepers_) {
+    if (mandate_ != nullptr && sleeper.opened && !sleeper.busy) {
+      due.push_back(&sleeper);
+    }
+  }
+  std::ranges::stable_sort(due, {}, [](const Sleeper* each) { return std::pair(!each->witnessed, each->not_before); });
+  for (Sleeper* const sleeper : due) {
+    if (now < sleeper->not_before || now < requests_.ready_at()) {
+      again = std::min(again.value_or(Instant::max()), std::max(sleeper->not_before, requests_.ready_at()));
+    } else if (still_has_room(*sleeper) && requests_.take(now)) {
+      sleeper->busy = true;
+      sleeper->witnessed ? wake(sleeper->pod, *sleeper->opened) : read_cause(sleeper->pod);
     }
   }
   if (again) {

@@ -47,6 +47,7 @@ class Waker {
   void review_by(Instant time);
   void review();
   void look_for_room(Sleeper& sleeper, WallTime now);
+  [[nodiscard]] bool still_has_room(Sleeper& sleeper);
   void act();
   void read_cause(const PodPtr& pod);
   void wake(const PodPtr& pod, const std::string& node);

@@ -46,15 +46,25 @@ std::string sized_for(const Question& question, std::size_t bytes_beside_each_na
   return out;
 }
 
+// False once there are too many, so that the rest of an oversized list is never stored.
+bool add_offer(Question& question, std::string_view name, Json detail) {
+  question.offers.push_back({name, detail});
+  return question.offers.size() <= max_offers;
+}
+
 void read_nodes(Json root, Question& question) {
   question.whole_objects = !root["NodeNames"] && root["Nodes"];
   if (question.whole_objects) {
     for (const Json node : root["Nodes"]["items"].items()) {
-      question.offers.push_back({node.required("metadata").required("name").text(), node});
+      if (!add_offer(question, node.required("metadata").required("name").text(), node)) {
+        return;
+      }
     }
   } else {
     for (const Json name : root.required("NodeNames").items()) {
-      question.offers.push_back({name.text(), {}});
+      if (!add_offer(question, name.text(), {})) {
+        return;
+      }
     }
   }
 }
@@ -82,7 +92,9 @@ void read_victims(Json root, Question& question) {
     // What cannot be sent back is refused now.
     std::string trial;
     append_victims(trial, victims, question);
-    question.offers.push_back({name, victims});
+    if (!add_offer(question, name, victims)) {
+      return;
+    }
   }
 }
 

@@ -82,13 +82,16 @@ class Listener : public std::enable_shared_from_this<Listener> {
   }
 
  private:
-  // The client that has kept us waiting longest gives way, so that idle and slow ones cannot lock a probe out.
+  // The client that has kept us waiting longest gives way, so that idle and slow ones cannot lock a probe out. One
+  // that has never got as far as a request goes before the scheduler's kept-alive connection.
   bool make_room() {
     const std::set<ServerSession*>& sessions = server_->sessions;
     if (sessions.size() < server_->options.max_connections) {
       return true;
     }
-    const auto slowest = std::ranges::min_element(sessions, {}, &ServerSession::waiting_since);
+    const auto slowest = std::ranges::min_element(sessions, {}, [](const ServerSession* each) {
+      return std::pair(each->has_made_a_request(), each->waiting_since());
+    });
     if (slowest == sessions.end() || (*slowest)->waiting_since() == std::chrono::steady_clock::time_point::max()) {
       return false;
     }

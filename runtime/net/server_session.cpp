@@ -84,6 +84,8 @@ class Session final : public ServerSession, public std::enable_shared_from_this<
     });
   }
 
+  [[nodiscard]] bool has_made_a_request() const override { return turn_ > 0; }
+
   [[nodiscard]] Clock::time_point waiting_since() const override {
     return with_handler_ ? Clock::time_point::max() : waiting_since_;
   }

@@ -19,6 +19,7 @@ class ServerSession {
 
   // Since when it has been waiting for its client. The far future while its request is with the handler.
   [[nodiscard]] virtual std::chrono::steady_clock::time_point waiting_since() const = 0;
+  [[nodiscard]] virtual bool has_made_a_request() const = 0;
   virtual void close() = 0;
 };
 
