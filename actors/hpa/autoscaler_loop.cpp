@@ -58,8 +58,12 @@ void AutoscalerLoop::evaluate_soon() {
 
 void AutoscalerLoop::begin(Instant tick, int conflicts) {
   extra_evaluation_ = {};
+  // Waiting for a slow policy again would leave the scale that has just been read stale again.
+  const bool same_spec = conflicts > 0 && evaluation_ && evaluation_->autoscaler->spec == autoscaler().spec;
+  std::vector<Advice> advice = same_spec ? std::move(evaluation_->advice) : std::vector<Advice>{};
   evaluation_ = std::make_shared<Evaluation>(Evaluation{
       .autoscaler = status_.object(), .tick = tick, .began = workshop_.mandate.now(), .conflicts = conflicts});
+  evaluation_->advice = std::move(advice);
   if (!autoscaler().usable()) {
     return decide_now();
   }
@@ -109,7 +113,7 @@ void AutoscalerLoop::consult() {
   const std::optional<Briefing> briefing =
       brief(workshop_.view, *evaluation.autoscaler, *evaluation.scale, evaluation.readings, workshop_.options.settings,
             context.clock().wall());
-  if (!briefing) {
+  if (!briefing || !evaluation.advice.empty()) {
     return decide_now();
   }
   evaluation.consultation = std::make_shared<Consultation>(context, workshop_.policies, evaluation.autoscaler,
@@ -224,6 +228,12 @@ void AutoscalerLoop::finish(Outcome outcome) {
   if (evaluation->outdated) {
     evaluate_soon();
   } else {
+    // Its own poll interval may be long, and no policy has said when it is next due.
+    const bool unsure = outcome.error != ErrorKind::None ||
+                        (evaluation->advice.empty() && !autoscaler().spec->extras->policies.empty());
+    if (unsure && autoscaler().spec->extras->poll_interval && !outcome.recheck_at) {
+      outcome.recheck_at = mandate.now() + workshop_.options.settings.sync_period;
+    }
     plan_next(*evaluation, outcome.recheck_at);
   }
 }

@@ -52,7 +52,8 @@ void Consultation::ask(std::size_t entry) {
 
 bool Consultation::scale_up_waits() const {
   const auto asks_for_more = [this](const std::optional<Advice>& advice) {
-    return advice && std::max(advice->floor, advice->replicas) > briefing_.current;
+    return advice && (std::max(advice->floor, advice->replicas) > briefing_.current ||
+                      (advice->load && advice->load->value > advice->load->target_per_replica * briefing_.current));
   };
   return briefing_.current < autoscaler_->spec->max_replicas &&
          (briefing_.rising || std::ranges::any_of(answers_, asks_for_more));

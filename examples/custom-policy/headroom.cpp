@@ -16,10 +16,11 @@ class Headroom final : public bellows::ReplicaPolicy {
     const int spare = *query.params.required("spare").integer({.min = 0, .max = 1000});
     int needed = std::min(query.recommended.value_or(0), query.max_replicas - spare);
 
-    // New pods count as busy until they have samples. Adding spares for those would never end.
+    // New pods count as busy until they have samples. Adding spares for those would never end. And a floor acts at
+    // once, so one that followed every wobble would start and stop a pod each time.
     std::erase_if(settling_, [&query](const auto& entry) { return entry.second.until <= query.now; });
     if (const auto found = settling_.find(query.uid); found != settling_.end() && needed <= query.current) {
-      needed = std::min(needed, found->second.needed);
+      needed = found->second.needed;
     } else if (needed + spare > query.current) {
       settling_[query.uid] = {needed, query.now + std::chrono::minutes(2)};
     }

@@ -209,6 +209,13 @@ class Evaluation {
     out_.pending.samples.clear();
     if (!up && doubt) {
       conclude_because(current_, doubt->reason, fmt::format("that is above {}, but {}", bound.name, doubt->message));
+    } else if (const auto last = std::ranges::find_if(out_.history.recent_scales,
+                                                      [](const RecentScale& each) { return each.samples.empty(); });
+               last != out_.history.recent_scales.end()) {
+      // A policy's bound can follow the replica count, and would then run away at the pace of the polls.
+      out_.recheck_at = last->at + settings_.sync_period;
+      conclude_because(current_, "RecentlyScaled",
+                       fmt::format("it moves to {} one sync period after its last move to a bound", bound.name));
     } else {
       conclude_because(bound.replicas, bound.reason, "that is " + bound.name);
     }

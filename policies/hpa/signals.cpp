@@ -26,6 +26,14 @@ std::optional<std::int32_t> fallback(const AutoscalerSpec& spec, bool failing, H
   return lasting ? spec.extras->fallback_replicas : std::nullopt;
 }
 
+// Then nothing would ever wake the workload from zero, so only a ceiling may put it there.
+bool only_pods_speak(const AutoscalerSpec& spec, std::span<const Advice> advice) {
+  return !spec.metrics.empty() &&
+         std::ranges::all_of(spec.metrics, [](const MetricSpec& each) { return needs_pods(each); }) &&
+         !spec.extras->policies.empty() &&
+         std::ranges::none_of(advice, [](const Advice& each) { return each.replicas || each.load; });
+}
+
 // For a workload that may be at zero: a signal at or below the threshold proposes 0, and one above it at least 1.
 // Returns a step for each that it silenced.
 std::vector<Step> apply_activation(const AutoscalerSpec& spec, std::span<Assessment> signals) {
@@ -62,7 +70,12 @@ Signals::Signals(const Inputs& inputs, const Selection& selection, History& hist
     : spec_(*inputs.autoscaler.spec), counsel_(spec_, inputs.advice) {
   const bool native = inputs.autoscaler.kind != Kind::PodAutoscaler;
   const auto read_metrics = [&](std::optional<std::int32_t> floor) {
-    narrow(counsel_.bounds(floor));
+    Bounds bounds = counsel_.bounds(floor);
+    if (bounds.least.replicas == 0 && bounds.most.replicas > 0 && !counsel_.fault() &&
+        only_pods_speak(spec_, inputs.advice)) {
+      bounds.least = {1, "the least at which its metrics can be read", "MetricsNeedPods"};
+    }
+    narrow(std::move(bounds));
     all_ = assess(spec(), inputs.readings, {*inputs.scale, selection}, settings, now.wall);
     // That a sleeping workload has no pods to measure is no failure.
     if (!native && inputs.scale->replicas == 0) {

@@ -41,7 +41,8 @@ WallTime moment_of(const cctz::time_zone& zone, LocalMinute minute) {
 Result<cctz::time_zone> find_time_zone(const std::string& name) {
   cctz::time_zone zone;
   if (!is_zone_name(name) || !cctz::load_time_zone(name, &zone)) {
-    return failure(fmt::format("\"{}\" is not a known time zone such as Europe/Berlin", printable(name, max_zone_name)));
+    return failure(
+        fmt::format("\"{}\" is not a known time zone such as Europe/Berlin", printable(name, max_zone_name)));
   }
   return zone;
 }
@@ -49,7 +50,7 @@ Result<cctz::time_zone> find_time_zone(const std::string& name) {
 Window::State Window::at(WallTime now) const {
   const LocalMinute minute = reached(zone, now);
   // Compared as local times, which keep their order even where daylight saving moves both to the same moment.
-  const bool open = start.at_or_before(minute) > end.at_or_before(minute);
+  const bool open = start.at_or_before(minute) >= end.at_or_before(minute);
   return {open, moment_of(zone, (open ? end : start).after(minute))};
 }
 

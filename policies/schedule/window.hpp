@@ -12,8 +12,8 @@ namespace bellows::schedule {
 // By its IANA name, such as "Europe/Berlin".
 [[nodiscard]] Result<cctz::time_zone> find_time_zone(const std::string& name);
 
-// Open whenever its latest start is later than its latest end. A time that daylight saving skips takes effect at the
-// change, and one that it repeats takes effect the first time only.
+// Open whenever its latest start is no earlier than its latest end. A time that daylight saving skips takes effect at
+// the change, and one that it repeats takes effect the first time only.
 struct Window {
   Cron start;
   Cron end;

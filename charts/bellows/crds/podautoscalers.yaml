@@ -42,6 +42,13 @@ spec:
             an autoscaling/v2 HorizontalPodAutoscaler, and Bellows scales it beside the built-in controller.
           type: object
           required: [spec]
+          x-kubernetes-validations:
+            - rule: >-
+                self.spec.scaleTargetRef.kind == oldSelf.spec.scaleTargetRef.kind &&
+                self.spec.scaleTargetRef.name == oldSelf.spec.scaleTargetRef.name ||
+                !has(oldSelf.status) || !has(oldSelf.status.conditions) ||
+                !oldSelf.status.conditions.exists(c, c.type == 'ScaledToZero' && c.status == 'True')
+              message: the target cannot change while Bellows holds it at zero; raise minReplicas to wake it first
           properties:
             apiVersion: {type: string}
             kind: {type: string}

@@ -231,6 +231,46 @@ TEST_F(PolicyActors, APolicyIsAskedAgainWhenItSays) {
   EXPECT_LE(api.count({.path_has = "metrics.k8s.io"}) - before, 10);
 }
 
+TEST_F(PolicyActors, AWorkloadOnCpuAloneWakesWhenItsCeilingOfZeroLifts) {
+  bool night = true;
+  script([&night](PolicyContext&, const ReplicaQuery&, const PolicyReply& reply) {
+    reply.at_most(night ? 0 : 100, "Night", "");
+  });
+  add("web", 500, std::string(scripted) + R"(,"minReplicas":0)");
+  run(20s);
+  EXPECT_EQ(replicas("web"), 0);
+  night = false;
+  EXPECT_TRUE(await_replicas("web", 1, 31s));
+}
+
+TEST_F(PolicyActors, AFloorThatFollowsTheCountRisesOnceASyncPeriodHoweverFastThePolls) {
+  script([](PolicyContext&, const ReplicaQuery& query, const PolicyReply& reply) {
+    reply.at_least(query.current + 1, "More", "");
+  });
+  add("web", 500, std::string(scripted) + R"(,"pollIntervalSeconds":1)");
+  run(40s);
+  EXPECT_EQ(replicas("web"), 4 + 3);
+}
+
+TEST_F(PolicyActors, AfterAShortCutThePoliciesAreAskedWithinASyncPeriodWhateverThePollInterval) {
+  script([](PolicyContext&, const ReplicaQuery&, const PolicyReply& reply) { reply.at_least(9, "Floor", ""); });
+  add("web", 500, std::string(scripted) + R"(,"minReplicas":5,"pollIntervalSeconds":3600)");
+  run(20s);
+  EXPECT_EQ(replicas("web"), 9);
+}
+
+TEST_F(PolicyActors, AConflictIsRetriedWithoutAskingThePoliciesAgain) {
+  int asked = 0;
+  script([&asked](PolicyContext&, const ReplicaQuery&, const PolicyReply& reply) {
+    reply.at_least(8 + ++asked, "Floor", "");
+  });
+  api.inject({.verb = Match::Verb::Write, .path_has = "/scale"},
+             fault::Answer{status_response(409, "Conflict", "stale")}, 3);
+  add("web", 500, std::string(scripted) + R"(,"pollIntervalSeconds":3600)");
+  run(5s);
+  EXPECT_EQ(replicas("web"), 9);
+}
+
 TEST_F(PolicyActors, ZeroIsNotWrittenUntilItsConditionIsStored) {
   script_queue();
   add_sleeper();

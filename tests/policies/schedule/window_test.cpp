@@ -46,21 +46,21 @@ TEST(Cron, FindsTheMatchesOnEitherSide) {
 }
 
 TEST(Cron, ARefusalNamesTheFieldAndTheCause) {
-  for (const auto& [text, message] : std::vector<std::pair<std::string, std::string>>{
-           {"", "found 0"},
-           {"0 0 8 * * *", "found 6"},
-           {"60 * * * *", R"(minute: "60" is not from 0 to 59)"},
-           {"1,,2 * * * *", R"(minute: "" is not)"},
-           {"4294967296 * * * *", "minute:"},
-           {"*/0 * * * *", R"(minute: the step "0")"},
-           {"* 22-6 * * *", "hour: the range 22-6 runs backwards"},
-           {"* 1-2-3 * * *", "hour:"},
-           {"* * 0 * *", "day of month:"},
-           {"* * * mon *", "month:"},
-           {"* * * * 8", "day of week:"},
-           {"0 0 30 2 *", "never fires"},
-           {"0 0 31 4,6 *", "never fires"},
-           {std::string(513, '1'), "at most 512"}}) {
+  for (const auto& [text, message] :
+       std::vector<std::pair<std::string, std::string>>{{"", "found 0"},
+                                                        {"0 0 8 * * *", "found 6"},
+                                                        {"60 * * * *", R"(minute: "60" is not from 0 to 59)"},
+                                                        {"1,,2 * * * *", R"(minute: "" is not)"},
+                                                        {"4294967296 * * * *", "minute:"},
+                                                        {"*/0 * * * *", R"(minute: the step "0")"},
+                                                        {"* 22-6 * * *", "hour: the range 22-6 runs backwards"},
+                                                        {"* 1-2-3 * * *", "hour:"},
+                                                        {"* * 0 * *", "day of month:"},
+                                                        {"* * * mon *", "month:"},
+                                                        {"* * * * 8", "day of week:"},
+                                                        {"0 0 30 2 *", "never fires"},
+                                                        {"0 0 31 4,6 *", "never fires"},
+                                                        {std::string(513, '1'), "at most 512"}}) {
     const Result<Cron> cron = Cron::parse(text);
     ASSERT_FALSE(cron) << text;
     EXPECT_THAT(cron.error(), testing::HasSubstr(message));
@@ -102,6 +102,12 @@ TEST(Window, IsRightAcrossMidnightAndDaylightSaving) {
     EXPECT_EQ(state.open, row.open);
     EXPECT_EQ(format_time(state.until), format_time(utc(row.until)));
   }
+}
+
+TEST(Window, OneThatStartsAsTheLastEndsStaysOpen) {
+  const Window weekdays = window("0 0 * * 1-5", "0 0 * * 2-6", "UTC");
+  EXPECT_TRUE(weekdays.at(utc("2025-01-08T12:00")).open);
+  EXPECT_FALSE(weekdays.at(utc("2025-01-11T12:00")).open);
 }
 
 // An expression and its meaning, made side by side so that the reference needs no parser.
@@ -149,7 +155,7 @@ void compare_with_a_ticking_clock(const Sample& start, const Sample& end, const 
     for (const cctz::civil_minute shown(cctz::convert(now, tested.zone)); handled < shown;) {
       ++handled;
       boundary = boundary || (open ? end : start).matches(handled);
-      open = (open || start.matches(handled)) && !end.matches(handled);
+      open = start.matches(handled) || (open && !end.matches(handled));
     }
     if (now >= change - 48h) {
       const Window::State state = tested.at(now);
