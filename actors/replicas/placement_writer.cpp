@@ -188,7 +188,8 @@ void PlacementWriter::count(Member& member, ByPod bound, std::int64_t placed) {
     worst_[pod] += share;
   }
   for (const auto& [pod, share] : std::exchange(member.counted, std::move(bound))) {
-    if ((worst_[pod] -= share) == 0) {
+    worst_[pod] -= share;
+    if (worst_[pod] == 0) {
       worst_.erase(pod);
     }
   }

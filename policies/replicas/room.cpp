@@ -46,7 +46,8 @@ void Room::shift(Shares& shares, Ordinal ordinal, std::int64_t change) {
   if (ordinal < 0 || ordinal > max_pool_pods) {
     throw std::out_of_range("no pool has a pod " + std::to_string(ordinal));
   }
-  if ((shares[ordinal] += change) == 0) {
+  shares[ordinal] += change;
+  if (shares[ordinal] == 0) {
     shares.erase(ordinal);
   }
   reach(ordinal).load += change;

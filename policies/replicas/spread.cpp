@@ -88,7 +88,8 @@ class Tally {
   void count(Ordinal ordinal, std::int64_t change) {
     const Room::Slot& slot = room_.slot(ordinal);
     by_zone_[slot.zone] += change;
-    if ((by_node_[slot.node] += change) == 0) {
+    by_node_[slot.node] += change;
+    if (by_node_[slot.node] == 0) {
       by_node_.erase(slot.node);
     }
   }

@@ -129,7 +129,8 @@ void View::apply_set(const Change& change, Touched& touched) {
   const auto count = [this, &touched](const VirtualReplicaSet& set, std::int64_t asked) {
     touched.insert(set.pool);
     std::map<std::string, std::int64_t>& by_namespace = demand_[set.pool];
-    if ((by_namespace[set.ns] += asked) == 0) {
+    by_namespace[set.ns] += asked;
+    if (by_namespace[set.ns] == 0) {
       by_namespace.erase(set.ns);
     }
     if (by_namespace.empty()) {
@@ -238,8 +239,8 @@ std::optional<Step> View::problem_of(const ReplicaPool& pool, const Family& fami
     return Step{"InvalidSpec", fmt::format("ReplicaPool {} cannot be used: {}.", name, *pool.defect)};
   }
   if (find_strategy(pool.strategy) == nullptr) {
-    return Step{"InvalidSpec", fmt::format("ReplicaPool {} cannot be used: spec.strategy: \"{}\" is not one of {}.", name,
-                                           printable(pool.strategy, 63), Registry<Strategy>::global().names())};
+    return Step{"InvalidSpec", fmt::format("ReplicaPool {} cannot be used: spec.strategy: \"{}\" is not one of {}.",
+                                           name, printable(pool.strategy, 63), Registry<Strategy>::global().names())};
   }
   const std::string& owner = *std::ranges::min_element(
       family.pools, {}, [this, &pool](const std::string& each) { return claim_of(*pools_.at({pool.ns, each})); });

@@ -185,7 +185,8 @@ class PlainSpread {
 
   void shift(Ordinal ordinal, std::int64_t change) {
     room_[ordinal] -= change;
-    if ((shares[ordinal] += change) == 0) {
+    shares[ordinal] += change;
+    if (shares[ordinal] == 0) {
       shares.erase(ordinal);
     }
   }

@@ -449,7 +449,7 @@ void fill_at_random(Scene& scene, unsigned seed, bool contended) {
                                             affinity("podAntiAffinity", app, hostname_label),
                                             spread(app, zone_label, 1 + below(2)),
                                             spread(app, hostname_label, 1 + below(2), 1 + below(3))};
-    const std::string rule = rules.at(random() % (rules.size() - (contended ? 0 : 2)));
+    const std::string& rule = rules.at(random() % (rules.size() - (contended ? 0 : 2)));
     scene.add_pods(1 + below(12),
                    {.name = app,
                     .cpu = fmt::format("{}m", 100 + below(4500)),
