@@ -37,7 +37,7 @@ struct ReplicaPool : Object {
   std::int32_t min_replicas = 0;
   std::int32_t max_replicas = 100;
   std::chrono::seconds grace = 60s;
-  std::string strategy{default_strategy};  // A name that may or may not be registered.
+  std::string strategy{default_strategy};       // A name that may or may not be registered.
   std::vector<std::string> allowed_namespaces;  // Besides its own. "*" stands for all.
   bool publish_shares = false;
   PoolStatus status;

@@ -73,7 +73,8 @@ Result<double> only_value(Json root) {
 
 void answer(const PolicyReply& reply, const Result<PolicyResponse>& response, double target) {
   if (!response) {
-    return reply.failed("PrometheusUnavailable", "Prometheus gave no answer, or one that is too large; the log has the cause");
+    return reply.failed("PrometheusUnavailable",
+                        "Prometheus gave no answer, or one that is too large; the log has the cause");
   }
   if (response->status == 400) {
     return reply.invalid("params.query: Prometheus refused it as malformed (HTTP 400)");
@@ -116,8 +117,11 @@ class Prometheus final : public ReplicaPolicy {
     context_.get(prometheus_endpoint,
                  "/api/v1/query?timeout=7s&query=" + boost::urls::encode(promql, boost::urls::unreserved_chars),
                  [this, reply, target](const Result<PolicyResponse>& response) {
- if (!response) { tell_the_operator(response.error()); }
- answer(reply, response, target); });
+                   if (!response) {
+                     tell_the_operator(response.error());
+                   }
+                   answer(reply, response, target);
+                 });
   }
 
  private:

@@ -110,7 +110,8 @@ void PoolScheduler::round() {
     place_and_write();
     rebalance_when_due();
     if (const std::optional<std::string> fault = ledger_->take_strategy_fault()) {
-      log::error("ReplicaPool {} uses {} in place of {}: {}", pool_.text(), default_strategy, shape_->pool->strategy, *fault);
+      log::error("ReplicaPool {} uses {} in place of {}: {}", pool_.text(), default_strategy, shape_->pool->strategy,
+                 *fault);
     }
     closure_.answer_if([this](Ordinal from) { return !writer_.occupies(shape_->pool->stateful_set, from); });
   } else {

@@ -36,13 +36,13 @@ void Ledger::hold(const std::string& uid, const Shares& shares) {
 }
 
 void Ledger::replace(Shares& held, const Shares& shares) {
-    while (!held.empty()) {
-      const auto [ordinal, share] = *held.begin();
-      room_.shift(held, ordinal, -share);
-    }
-    for (const auto& [ordinal, share] : shares) {
-      room_.shift(held, ordinal, share);
-    }
+  while (!held.empty()) {
+    const auto [ordinal, share] = *held.begin();
+    room_.shift(held, ordinal, -share);
+  }
+  for (const auto& [ordinal, share] : shares) {
+    room_.shift(held, ordinal, share);
+  }
 }
 
 void Ledger::erase(const std::string& uid) {
@@ -67,13 +67,15 @@ MovesBySet Ledger::place() {
   }
   while (!over_.empty()) {
     Entry& entry = **over_.begin();
-    moves[entry.seniority.uid].trimmed +=
-        consult(entry, entry.asked, [this, &entry](Shares& shares) { strategy_->remove(room_, shares, entry.holds - entry.asked); });
+    moves[entry.seniority.uid].trimmed += consult(entry, entry.asked, [this, &entry](Shares& shares) {
+      strategy_->remove(room_, shares, entry.holds - entry.asked);
+    });
   }
   while (!short_.empty() && !room_.with_room().empty()) {
     Entry& entry = **short_.begin();
-    moves[entry.seniority.uid].added +=
-        consult(entry, entry.asked, [this, &entry](Shares& shares) { strategy_->add(room_, shares, entry.asked - entry.holds); });
+    moves[entry.seniority.uid].added += consult(entry, entry.asked, [this, &entry](Shares& shares) {
+      strategy_->add(room_, shares, entry.asked - entry.holds);
+    });
   }
   return moves;
 }
@@ -88,7 +90,8 @@ MovesBySet Ledger::rebalance() {
   MovesBySet moves;
   for (Entry* entry : std::vector(uneven_.begin(), uneven_.end())) {
     Balance balance{};
-    const std::int64_t changes = consult(*entry, entry->holds, [&](Shares& shares) { balance = strategy_->rebalance(room_, shares); });
+    const std::int64_t changes =
+        consult(*entry, entry->holds, [&](Shares& shares) { balance = strategy_->rebalance(room_, shares); });
     if (changes > 0) {
       moves[entry->seniority.uid].rebalanced = changes / 2;
     }
@@ -144,7 +147,8 @@ std::int64_t Ledger::consult(Entry& entry, std::int64_t wanted, const std::funct
   });
 }
 
-std::optional<std::string> Ledger::attempt(Shares& shares, std::int64_t wanted, const std::function<void(Shares&)>& step) {
+std::optional<std::string> Ledger::attempt(Shares& shares, std::int64_t wanted,
+                                           const std::function<void(Shares&)>& step) {
   try {
     step(shares);
   } catch (const std::exception& error) {

@@ -85,7 +85,8 @@ class Ledger {
   // As edit(), for a step of the strategy after which the set should hold `wanted`, or as many as there is room for.
   std::int64_t consult(Entry& entry, std::int64_t wanted, const std::function<void(Shares&)>& step);
   // Runs the step, and says what is wrong with its result.
-  [[nodiscard]] std::optional<std::string> attempt(Shares& shares, std::int64_t wanted, const std::function<void(Shares&)>& step);
+  [[nodiscard]] std::optional<std::string> attempt(Shares& shares, std::int64_t wanted,
+                                                   const std::function<void(Shares&)>& step);
   void replace(Shares& held, const Shares& shares);
   void file(Entry& entry);
 

@@ -238,8 +238,8 @@ std::optional<Step> View::problem_of(const ReplicaPool& pool, const Family& fami
     return Step{"InvalidSpec", fmt::format("ReplicaPool {} cannot be used: {}.", name, *pool.defect)};
   }
   if (find_strategy(pool.strategy) == nullptr) {
-    return Step{"InvalidSpec", fmt::format("ReplicaPool {} cannot be used: spec.strategy: \"{}\" is not one of {}.", name,
-                                           printable(pool.strategy, 63), Registry<Strategy>::global().names())};
+    return Step{"InvalidSpec", fmt::format("ReplicaPool {} cannot be used: spec.strategy: \"{}\" is not one of {}.",
+                                           name, printable(pool.strategy, 63), Registry<Strategy>::global().names())};
   }
   const std::string& owner = *std::ranges::min_element(
       family.pools, {}, [this, &pool](const std::string& each) { return claim_of(*pools_.at({pool.ns, each})); });

@@ -126,8 +126,8 @@ Result<Cron> Cron::parse(std::string_view text) {
   std::vector<std::string_view> words = split(text, " \t\r\n");
   std::erase(words, "");
   if (words.size() != grammars.size()) {
-    return failure(fmt::format("expected 5 fields (minute, hour, day of month, month, day of week), found {}",
-                               words.size()));
+    return failure(
+        fmt::format("expected 5 fields (minute, hour, day of month, month, day of week), found {}", words.size()));
   }
   Cron cron;
   const std::array fields{&cron.minutes_, &cron.hours_, &cron.days_, &cron.months_, &cron.weekdays_};

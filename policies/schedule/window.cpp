@@ -41,7 +41,8 @@ WallTime moment_of(const cctz::time_zone& zone, LocalMinute minute) {
 Result<cctz::time_zone> find_time_zone(const std::string& name) {
   cctz::time_zone zone;
   if (!is_zone_name(name) || !cctz::load_time_zone(name, &zone)) {
-    return failure(fmt::format("\"{}\" is not a known time zone such as Europe/Berlin", printable(name, max_zone_name)));
+    return failure(
+        fmt::format("\"{}\" is not a known time zone such as Europe/Berlin", printable(name, max_zone_name)));
   }
   return zone;
 }

@@ -26,7 +26,9 @@ struct Connector::Shared {
   std::unique_ptr<Credentials> credentials;
   std::shared_ptr<const TlsContext> proxy_tls;  // Only for an https proxy.
 
-  [[nodiscard]] const NetAddress& first_hop() const { return config.proxy ? config.proxy->address : config.url.address; }
+  [[nodiscard]] const NetAddress& first_hop() const {
+    return config.proxy ? config.proxy->address : config.url.address;
+  }
 };
 
 class Exchange;

@@ -90,9 +90,9 @@ TEST(CommandLine, BadUsageIsOneLineThatNamesTheFlagAndTheCause) {
 }
 
 TEST(CommandLine, ThePolicyFlagsBecomeThePoliciesEnvironment) {
-  const Parsed parsed = parse({"--prometheus-url=http://127.0.0.1:1/prom", "--prometheus-namespaces=a, b",
-                               "--policy-endpoint=queue=http://127.0.0.1:1", "--policy-setting=x=1",
-                               "--policy-setting=y=a=b,c"});
+  const Parsed parsed =
+      parse({"--prometheus-url=http://127.0.0.1:1/prom", "--prometheus-namespaces=a, b",
+             "--policy-endpoint=queue=http://127.0.0.1:1", "--policy-setting=x=1", "--policy-setting=y=a=b,c"});
   ASSERT_EQ(parsed.exit, Exit::Success) << parsed.errors;
   const PolicyEnvironment environment = parsed.options.policies.environment().value();
   EXPECT_TRUE(environment.endpoints.at("prometheus") && environment.endpoints.at("queue"));

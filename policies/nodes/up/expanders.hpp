@@ -50,7 +50,8 @@ class Expander {
   virtual ~Expander() = default;
 
   // `options` is not empty. If this throws, or keeps nothing or something else, the next expander gets them all.
-  [[nodiscard]] virtual Narrowing narrow(std::span<const Option* const> options, const ExpanderInputs& inputs) const = 0;
+  [[nodiscard]] virtual Narrowing narrow(std::span<const Option* const> options,
+                                         const ExpanderInputs& inputs) const = 0;
 
   using Extension = Expander;
   static constexpr std::string_view noun = "expander";

@@ -46,21 +46,21 @@ TEST(Cron, FindsTheMatchesOnEitherSide) {
 }
 
 TEST(Cron, ARefusalNamesTheFieldAndTheCause) {
-  for (const auto& [text, message] : std::vector<std::pair<std::string, std::string>>{
-           {"", "found 0"},
-           {"0 0 8 * * *", "found 6"},
-           {"60 * * * *", R"(minute: "60" is not from 0 to 59)"},
-           {"1,,2 * * * *", R"(minute: "" is not)"},
-           {"4294967296 * * * *", "minute:"},
-           {"*/0 * * * *", R"(minute: the step "0")"},
-           {"* 22-6 * * *", "hour: the range 22-6 runs backwards"},
-           {"* 1-2-3 * * *", "hour:"},
-           {"* * 0 * *", "day of month:"},
-           {"* * * mon *", "month:"},
-           {"* * * * 8", "day of week:"},
-           {"0 0 30 2 *", "never fires"},
-           {"0 0 31 4,6 *", "never fires"},
-           {std::string(513, '1'), "at most 512"}}) {
+  for (const auto& [text, message] :
+       std::vector<std::pair<std::string, std::string>>{{"", "found 0"},
+                                                        {"0 0 8 * * *", "found 6"},
+                                                        {"60 * * * *", R"(minute: "60" is not from 0 to 59)"},
+                                                        {"1,,2 * * * *", R"(minute: "" is not)"},
+                                                        {"4294967296 * * * *", "minute:"},
+                                                        {"*/0 * * * *", R"(minute: the step "0")"},
+                                                        {"* 22-6 * * *", "hour: the range 22-6 runs backwards"},
+                                                        {"* 1-2-3 * * *", "hour:"},
+                                                        {"* * 0 * *", "day of month:"},
+                                                        {"* * * mon *", "month:"},
+                                                        {"* * * * 8", "day of week:"},
+                                                        {"0 0 30 2 *", "never fires"},
+                                                        {"0 0 31 4,6 *", "never fires"},
+                                                        {std::string(513, '1'), "at most 512"}}) {
     const Result<Cron> cron = Cron::parse(text);
     ASSERT_FALSE(cron) << text;
     EXPECT_THAT(cron.error(), testing::HasSubstr(message));

@@ -147,7 +147,8 @@ TEST(Priorities, ADefectNamesItsCauseAndARepairAppliesAtOnce) {
 
 // Misbehaves as the first group's name tells it to.
 struct Moody final : Expander {
-  [[nodiscard]] Narrowing narrow(std::span<const Option* const> options, const ExpanderInputs& /*inputs*/) const override {
+  [[nodiscard]] Narrowing narrow(std::span<const Option* const> options,
+                                 const ExpanderInputs& /*inputs*/) const override {
     const std::string_view mood = options.front()->group;
     if (mood == "throws") {
       throw std::runtime_error("oops");
