@@ -35,8 +35,12 @@ CHECKS = {
 }
 
 
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "bellows")
+
+
 def _prefix() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "bellows", f"kubernetes-{KUBERNETES}")
+    return cache_folder() / f"kubernetes-{KUBERNETES}"
 
 
 def _suits(program: Path) -> bool:

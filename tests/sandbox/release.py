@@ -47,7 +47,7 @@ class Release:
     def pod_spec(self) -> Json:
         return dict(self._plane.api.get(DEPLOYMENT.path(self.namespace, self.NAME))["spec"]["template"]["spec"])
 
-    def launch(self) -> Replica:
+    def launch(self, binary: Path | None = None) -> Replica:
         """Starts one replica with the Deployment's arguments, environment and ServiceAccount.
 
         Only what a pod gets from its kubelet differs: the token is in a kubeconfig, mounted files are in the
@@ -62,13 +62,14 @@ class Release:
                      else _expand(argument, env) for argument in container["args"]]
         for mounted, file in self._secret_files(pod).items():
             arguments = [argument.replace(mounted, str(file)) for argument in arguments]
-        process = self._plane.workspace.start([bellows_binary(), *arguments, f"--admin-address={admin.address}",
+        process = self._plane.workspace.start([binary or bellows_binary(), *arguments,
+                                               f"--admin-address={admin.address}",
                                                f"--kubeconfig={self._plane.kubeconfig(token)}"], env)
         self.replicas.append(Replica(process, admin, probes, self._plane.audit, _token_id(token)))
         return self.replicas[-1]
 
-    def start(self) -> Replica:
-        replica = self.launch()
+    def start(self, binary: Path | None = None) -> Replica:
+        replica = self.launch(binary)
         replica.wait_until_ready()
         return replica
 

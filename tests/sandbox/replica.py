@@ -16,11 +16,20 @@ from .waiting import PATIENCE_SECONDS, wait_for
 ROOT = Path(__file__).resolve().parents[2]
 
 
-def bellows_binary() -> Path:
-    path = Path(os.environ.get("BELLOWS_BINARY") or ROOT / "build" / "bellows").absolute()
+def _built(variable: str, default: str, script: str) -> Path:
+    path = Path(os.environ.get(variable) or ROOT / default).absolute()
     if not path.is_file():
-        raise SandboxError(f"{path} does not exist; scripts/build makes it")
+        raise SandboxError(f"{path} does not exist; {script} makes it")
     return path
+
+
+def bellows_binary() -> Path:
+    return _built("BELLOWS_BINARY", "build/bellows", "scripts/build")
+
+
+def example_binary() -> Path:
+    """Bellows with the policy of examples/custom-policy."""
+    return _built("BELLOWS_EXAMPLE_BINARY", "build/example/bellows-custom", "scripts/build-example")
 
 
 class Endpoint:
