@@ -47,7 +47,7 @@ void View::apply(const Changes& changes, Now now) {
     objects_.apply(changes);
   }
   if (changes.kind == Kind::Lease) {
-    rival_unheard_ = !up_to_date(changes.state) && rival_at_work(now);
+    rival_unheard_ = !up_to_date(changes.state) && rival_at_work(now.boot);
   }
   for (const Change& change : changes.items) {
     if (changes.kind == Kind::ProvisioningRequest) {

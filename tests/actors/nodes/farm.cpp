@@ -24,7 +24,7 @@ Farm::Farm(std::uint64_t seed) : World(seed) {
   nodes::Settings& settings = options.nodes.settings;
   settings.requests.enabled = true;
   settings.group_defaults.unneeded_time = 20s;
-  for (const Kind kind : nodes::View::kinds(settings)) {
+  for (const Kind kind : nodes::View::kinds(settings, std::nullopt)) {
     if (!api.route(resource_of(kind).path())) {
       api.serve({.resource = resource_of(kind), .has_scale = kind == Kind::MachineDeployment});
     }
