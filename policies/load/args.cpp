@@ -147,6 +147,12 @@ Args decode_args(Json json) {
   args.pods_may_customize = top["allowCustomizeEstimation"].boolean().value_or(false);
   args.estimated_after_scheduled = decode_seconds(top["estimatedSecondsAfterPodScheduled"], 0);
   args.estimated_after_initialized = decode_seconds(top["estimatedSecondsAfterInitialized"], 0);
+  for (const Json name : top["schedulerNames"].items()) {
+    if (name.text().empty()) {
+      name.fail("must not be empty");
+    }
+    args.scheduler_names.push_back(name.string());
+  }
 
   const ThresholdParts thresholds(top, aggregated, 100);
   const Usage weights = decode_percentages(top["resourceWeights"], 1);

@@ -49,6 +49,9 @@ struct Args {
   Duration estimated_after_scheduled{};
   Duration estimated_after_initialized{};
 
+  // Bellows' own field: the schedulers that call the extender. Empty for all.
+  std::vector<std::string> scheduler_names;
+
   // The tracked resources among these.
   [[nodiscard]] Amounts amounts(const Usage& usage) const;
   // `thresholds` as a node's usage-thresholds annotation changes them, or what is wrong with the annotation.

@@ -22,6 +22,7 @@ struct NodeLoad {
   Amounts filtered;  // As `thresholds.usage` reads it.
   Amounts scored;    // As the score reads it.
   Amounts prod;
+  bool has_newcomer = false;  // A pod was placed too lately for the report to show all of its load.
 };
 
 struct Verdict {

@@ -209,14 +209,18 @@ void Site::remove_pod(const Pod& pod) {
   std::erase_if(residents_, [&pod](const Resident& each) { return each.pod.get() == &pod; });
 }
 
-Amounts Site::measured(const Pod& pod) const {
+std::optional<Amounts> Site::measured(const Pod& pod) const {
   const auto resident = std::ranges::find(residents_, &pod, [](const Resident& each) { return each.pod.get(); });
-  return resident == residents_.end() ? Amounts{} : resident->usage.value_or(Amounts{});
+  return resident == residents_.end() ? std::nullopt : resident->usage;
+}
+
+bool Site::newcomer(const Resident& resident) const {
+  return reading_.updated && resident.placed > *reading_.updated - reading_.interval;
 }
 
 bool Site::unsettled(const Resident& resident) const {
-  return !reading_.updated || (reading_.measures_pods && !resident.usage) ||
-         resident.placed > *reading_.updated - reading_.interval || resident.estimated_until > *reading_.updated;
+  return !reading_.updated || (reading_.measures_pods && !resident.usage) || newcomer(resident) ||
+         resident.estimated_until > *reading_.updated;
 }
 
 NodeLoad Site::load(const Args& args) const {
@@ -247,7 +251,8 @@ NodeLoad Site::load(const Args& args) const {
           .thresholds = thresholds_,
           .filtered = existing(reading_.filtered),
           .scored = existing(reading_.scored),
-          .prod = prod};
+          .prod = prod,
+          .has_newcomer = std::ranges::any_of(residents_, [this](const Resident& each) { return newcomer(each); })};
 }
 
 }  // namespace bellows::load

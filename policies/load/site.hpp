@@ -31,7 +31,7 @@ class Site {
   [[nodiscard]] const NodePtr& node() const { return node_; }
   [[nodiscard]] bool vacant() const { return !node_ && !metric_ && residents_.empty(); }
   [[nodiscard]] NodeLoad load(const Args& args) const;
-  [[nodiscard]] Amounts measured(const Pod& pod) const;
+  [[nodiscard]] std::optional<Amounts> measured(const Pod& pod) const;
   // What is wrong with its annotations, and has not been said yet.
   [[nodiscard]] std::vector<std::string> take_complaints() { return std::exchange(complaints_, {}); }
   [[nodiscard]] bool complains() const { return !complaints_.empty(); }
@@ -68,6 +68,7 @@ class Site {
   void read_usage(const Args& args);
   [[nodiscard]] std::optional<Amounts> usage(const Args& args, const std::optional<Statistic>& statistic) const;
   [[nodiscard]] Amounts from_samples(const Statistic& statistic, std::size_t resources) const;
+  [[nodiscard]] bool newcomer(const Resident& resident) const;
   [[nodiscard]] bool unsettled(const Resident& resident) const;
 
   NodePtr node_;

@@ -166,6 +166,6 @@ NodeLoad View::idle(const NodePtr& like) const {
   return site.load(args());
 }
 
-Amounts View::measured(const Pod& pod) const { return state_->sites[find(pod.node_name)].measured(pod); }
+std::optional<Amounts> View::measured(const Pod& pod) const { return state_->sites[find(pod.node_name)].measured(pod); }
 
 }  // namespace bellows::load

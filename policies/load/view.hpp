@@ -78,8 +78,8 @@ class View {
 
   // A node like this one with nothing on it, and no report.
   [[nodiscard]] NodeLoad idle(const NodePtr& like) const;
-  // What a bound pod was last seen to use. Zero if that is not known.
-  [[nodiscard]] Amounts measured(const Pod& pod) const;
+  // What a bound pod was last seen to use. Nothing if the last report left it out.
+  [[nodiscard]] std::optional<Amounts> measured(const Pod& pod) const;
 
  private:
   struct State;

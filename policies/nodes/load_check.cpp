@@ -1,36 +1,56 @@
 #include "policies/nodes/load_check.hpp"
 
+#include <algorithm>
+#include <set>
+
 #include <fmt/core.h>
+
+#include "policies/nodes/roles.hpp"
 
 namespace bellows::nodes {
 
-LoadCheck::LoadCheck(const load::View& view, const fit::Simulation& simulation, WallTime now)
-    : view_(view),
-      now_(now),
-      // Reports are staggered, so when their source dies some expire while others still have a little time left.
-      outage_(!view.any_fresh(now + view.args().expiration / 2)) {
+LoadCheck::LoadCheck(const load::View& view, const Survey& survey, const fit::Simulation& simulation, WallTime now)
+    : view_(view), now_(now) {
+  const auto overhead = [](const PodPtr& pod) { return belongs_to_daemon_set(*pod) || is_mirror_pod(*pod); };
+  std::set<std::string_view> empty;
   targets_.reserve(simulation.size());
   for (fit::NodeId id = 0; id < simulation.size(); ++id) {
     const Node& node = simulation.node(id);
     const load::NodeLoad& known = view.load(view.find(node.name));
     const bool arriving = known.report == load::NodeLoad::Report::Empty && now < node.created + first_report_time;
     targets_.push_back({.load = &known, .real = &node, .arriving = arriving});
+    if (view.judge().fresh(known, now) && std::ranges::all_of(simulation.pods(id), overhead)) {
+      empty.insert(node.name);
+    }
+  }
+  for (const SurveyedNode& each : survey.nodes) {
+    if (!each.group || !empty.contains(each.node->name)) {
+      continue;
+    }
+    if (const std::optional<NodeTemplate>& like = survey.groups[*each.group].node_template) {
+      template_of(like->node).empty_nodes.push_back(&view.load(view.find(each.node->name)));
+    }
   }
 }
 
-void LoadCheck::push_node(const NodePtr& like) {
+LoadCheck::Template& LoadCheck::template_of(const NodePtr& like) {
   const auto [found, added] = templates_.try_emplace(like);
   if (added) {
-    found->second = view_.idle(like);
+    found->second.idle = view_.idle(like);
   }
-  targets_.push_back({.load = &found->second});
+  return found->second;
+}
+
+void LoadCheck::push_node(const NodePtr& like) {
+  const Template& known = template_of(like);
+  targets_.push_back({.load = &known.idle, .empty_nodes = &known.empty_nodes});
 }
 
 load::Incoming LoadCheck::as_moved(const Pod& pod) const {
   load::Incoming incoming = view_.incoming(pod);
   // A template's DaemonSet pods are those of a real node, but they do not move.
   if (!incoming.daemon) {
-    incoming.estimate.raise_to(view_.measured(pod));
+    incoming.estimate.raise_to(view_.measured(pod).value_or(load::Amounts{}));
   }
   return incoming;
 }
@@ -40,48 +60,94 @@ load::Load LoadCheck::charge(const Pod& pod, fit::NodeId id) const {
   return node != nullptr && node->name == pod.node_name ? load::no_load : as_moved(pod).load();
 }
 
+LoadCheck::Purpose LoadCheck::purpose_of(const Pod& pod) const {
+  if (!scaling_down_) {
+    const std::vector<std::string>& names = view_.args().scheduler_names;
+    return names.empty() || std::ranges::count(names, pod.spec->scheduler_name) > 0 ? Purpose::Buy
+                                                                                    : Purpose::BuyUnfiltered;
+  }
+  // A pod that is not bound yet has no usage to miss.
+  const bool known = pod.node_name.empty() ||
+                     (view_.measured(pod) && view_.judge().fresh(view_.load(view_.find(pod.node_name)), now_));
+  return known ? Purpose::Move : Purpose::MoveUnmeasured;
+}
+
 LoadCheck::Sort LoadCheck::sort_of(const Pod& pod) {
+  const Purpose purpose = purpose_of(pod);
   // The scheduler knows only the estimate, so a node that is bought for more than that would stay empty.
   const load::Incoming incoming = scaling_down_ ? as_moved(pod) : view_.incoming(pod);
-  const auto [found, added] = sorts_.try_emplace({scaling_down_, incoming.prod(), incoming.daemon, incoming.estimate},
+  const auto [found, added] = sorts_.try_emplace({purpose, incoming.prod(), incoming.daemon, incoming.estimate},
                                                  static_cast<Sort>(questions_.size()));
   if (added) {
-    questions_.push_back({incoming, scaling_down_});
+    questions_.push_back({incoming, purpose});
   }
   return found->second;
 }
 
 std::string_view LoadCheck::refusal(Sort sort, fit::NodeId id) const {
-  const auto& [pod, moving] = questions_[sort];
+  const auto& [pod, purpose] = questions_[sort];
   const Target& target = targets_[id];
   const load::Judge& judge = view_.judge();
-  if (load::Judge::exempt(pod, *target.load)) {
+  if (purpose == Purpose::BuyUnfiltered || load::Judge::exempt(pod, *target.load)) {
     return {};
   }
-  if (moving && !judge.fresh(*target.load, now_)) {
-    return "node(s) had no fresh report of their load";
+  if (purpose == Purpose::MoveUnmeasured) {
+    return "node(s) could not be judged without a fresh report of the pod's own usage";
   }
-  // Without a report, a node's load is the estimates of its pods.
-  if (moving || target.real == nullptr) {
-    return judge.check_thresholds(pod, *target.load, target.added).reason;
+  if (purpose == Purpose::Move) {
+    return refusal_of_move(pod, target);
+  }
+  if (target.real == nullptr) {
+    return refusal_by_imagined(pod, target);
   }
   const load::Verdict verdict = judge.filter(pod, *target.load, target.added, now_);
+  // Without a report, a node's load is the estimates of its pods.
   if (!verdict.admitted() && target.arriving) {
     return judge.check_thresholds(pod, *target.load, target.added).reason;
   }
-  // A pod that only an outage keeps off a node is counted as fitting there, so that no node is bought for it.
-  return outage_ && !judge.fresh(*target.load, now_) ? std::string_view{} : verdict.reason;
+  // A pod that only expired metrics keep off a node is counted as fitting there, so that no node is bought for it.
+  return judge.fresh(*target.load, now_) ? verdict.reason : std::string_view{};
+}
+
+std::string_view LoadCheck::refusal_of_move(const load::Incoming& pod, const Target& target) const {
+  if (!view_.judge().fresh(*target.load, now_)) {
+    return "node(s) had no fresh report of their load";
+  }
+  // It may replace a pod that was moved, and use far more than the estimate that it is charged.
+  if (target.load->has_newcomer) {
+    return "node(s) had a new pod whose load is not reported yet";
+  }
+  return view_.judge().check_thresholds(pod, *target.load, target.added).reason;
+}
+
+std::string_view LoadCheck::refusal_by_imagined(const load::Incoming& pod, const Target& target) const {
+  const load::Judge& judge = view_.judge();
+  const load::Verdict verdict = judge.check_thresholds(pod, *target.load, target.added);
+  const auto refuses = [&](const load::NodeLoad* node) {
+    return !judge.check_thresholds(pod, *node, load::no_load).admitted();
+  };
+  if (verdict.admitted() && !target.empty_nodes->empty() && std::ranges::all_of(*target.empty_nodes, refuses)) {
+    return "node(s) would exceed a usage threshold, as the group's empty nodes do with this pod";
+  }
+  return verdict.reason;
 }
 
 std::optional<Step> LoadCheck::caveat(Sort sort, fit::NodeId id) const {
   const Target& target = targets_[id];
-  if (target.real == nullptr ||
+  if (target.real == nullptr || questions_[sort].purpose == Purpose::BuyUnfiltered ||
       view_.judge().filter(questions_[sort].pod, *target.load, target.added, now_).admitted()) {
     return std::nullopt;
   }
   if (target.arriving) {
     return Step{"WaitingForLoadMetrics",
                 fmt::format("fits {}, which is new and has not reported its load yet", target.real->name)};
+  }
+  if (view_.any_fresh(now_)) {
+    return Step{
+        "LoadMetricsUnavailable",
+        fmt::format(
+            "fits {} but for its load, which has not been reported lately, and no node is bought for want of metrics",
+            target.real->name)};
   }
   return Step{
       "LoadMetricsUnavailable",

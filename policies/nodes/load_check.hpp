@@ -6,6 +6,7 @@
 
 #include "policies/fit/extra_check.hpp"
 #include "policies/load/view.hpp"
+#include "policies/nodes/survey.hpp"
 
 namespace bellows::nodes {
 
@@ -17,7 +18,7 @@ class LoadCheck final : public fit::ExtraCheck {
   static constexpr Duration first_report_time = 10min;
 
   // The simulation has no imagined nodes yet. The view must not change.
-  LoadCheck(const load::View& view, const fit::Simulation& simulation, WallTime now);
+  LoadCheck(const load::View& view, const Survey& survey, const fit::Simulation& simulation, WallTime now);
 
   // Until now, doubt has counted against a purchase. From now on it counts against a removal.
   void turn_to_scale_down() { scaling_down_ = true; }
@@ -33,31 +34,50 @@ class LoadCheck final : public fit::ExtraCheck {
   void unplaced(const Pod& pod, fit::NodeId id) override { targets_[id].added -= charge(pod, id); }
 
  private:
+  using Loads = std::vector<const load::NodeLoad*>;
+
+  struct Template {
+    load::NodeLoad idle;
+    // Its group's freshly reported nodes that run only overhead. They show what no estimate has: the system's usage.
+    Loads empty_nodes;
+  };
+
+  enum class Purpose : std::uint8_t {
+    Buy,
+    BuyUnfiltered,  // The pod's scheduler does not call the extender.
+    Move,
+    MoveUnmeasured,
+  };
+
   struct Target {
     const load::NodeLoad* load = nullptr;
-    const Node* real = nullptr;  // Null for an imagined node.
-    bool arriving = false;       // It is new, and has not reported yet.
+    const Node* real = nullptr;          // Null for an imagined node.
+    bool arriving = false;               // It is new, and has not reported yet.
+    const Loads* empty_nodes = nullptr;  // Only for an imagined node.
     load::Load added;
   };
 
   struct Question {
     load::Incoming pod;
-    bool moving = false;  // Asked for scale-down.
+    Purpose purpose = Purpose::Buy;
   };
 
   // Empty if the pod is admitted.
   [[nodiscard]] std::string_view refusal(Sort sort, fit::NodeId id) const;
+  [[nodiscard]] std::string_view refusal_of_move(const load::Incoming& pod, const Target& target) const;
+  [[nodiscard]] std::string_view refusal_by_imagined(const load::Incoming& pod, const Target& target) const;
+  [[nodiscard]] Purpose purpose_of(const Pod& pod) const;
+  [[nodiscard]] Template& template_of(const NodePtr& like);
   [[nodiscard]] load::Incoming as_moved(const Pod& pod) const;
   [[nodiscard]] load::Load charge(const Pod& pod, fit::NodeId id) const;
 
   const load::View& view_;
   WallTime now_;
-  bool outage_;
   bool scaling_down_ = false;
   std::vector<Target> targets_;  // By NodeId.
-  std::map<NodePtr, load::NodeLoad> templates_;
+  std::map<NodePtr, Template> templates_;
   std::vector<Question> questions_;  // By Sort.
-  std::map<std::tuple<bool, bool, bool, load::Amounts>, Sort> sorts_;
+  std::map<std::tuple<Purpose, bool, bool, load::Amounts>, Sort> sorts_;
 };
 
 }  // namespace bellows::nodes

@@ -42,7 +42,7 @@ Iteration Planner::iterate(const IterationInputs& inputs) {
   fit::Simulation simulation(view.cluster());
   std::optional<LoadCheck> load_check;
   if (view.loads()) {
-    simulation.set_extra_check(load_check.emplace(*view.loads(), simulation, now.wall));
+    simulation.set_extra_check(load_check.emplace(*view.loads(), survey, simulation, now.wall));
   }
   add_upcoming(simulation, survey);
   iteration.triage = triage(view.cluster(), simulation, survey, take_out(inputs.under_way, simulation), settings_,

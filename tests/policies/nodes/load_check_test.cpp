@@ -40,6 +40,12 @@ struct Rig {
     ++size;
   }
 
+  // With a pod that asks for nothing, so that the node's load is not that of an empty one.
+  void add_busy_node(const ReportText& report, Duration age = 1h, const std::string& annotations = {}) {
+    add_node(report, age, annotations);
+    add_running("on-" + report.node, report.node, "0");
+  }
+
   void add_running(const std::string& name, const std::string& node, const std::string& cpu,
                    const std::string& owner = "ReplicaSet") {
     add(fit::test::pod({.name = name, .node = node, .cpu = cpu, .owner = owner, .status = load::test::scheduled(1h)}));
@@ -112,8 +118,12 @@ TEST(LoadAwareScaleUp, BuysForLoadButNotForMissingMetrics) {
       {"and no more", {hot}, 13, 3},
       {"arriving", {hot, unreported}, 6, 0, "WaitingForLoadMetrics", 9min},
       {"arriving and full", {hot, unreported}, 7, 1, "WaitingForLoadMetrics", 9min},
-      {"overdue", {hot, unreported}, 1, 1, "", 10min},
-      {"one agent is dead", {hot, {.node = "b", .cpu = "1", .age = 1h}}, 1, 1},
+      {"overdue", {hot, unreported}, 1, 0, "LoadMetricsUnavailable", 10min},
+      {"one node reports again before the other",
+       {hot, {.node = "b", .cpu = "1", .age = 1h}},
+       9,
+       0,
+       "LoadMetricsUnavailable"},
       {"outage", {{.cpu = "1", .age = 1h}}, 9, 0, "LoadMetricsUnavailable"},
       {"outage, not all expired yet",
        {{.node = "a", .cpu = "9", .age = 130s}, {.node = "b", .cpu = "1", .age = 185s}},
@@ -133,7 +143,7 @@ TEST(LoadAwareScaleUp, BuysForLoadButNotForMissingMetrics) {
     SCOPED_TRACE(each.name);
     Rig rig(each.args);
     for (const ReportText& report : each.nodes) {
-      rig.add_node(report, each.age);
+      rig.add_busy_node(report, each.age);
     }
     rig.add_pending(each.pods, "1");
     const Iteration iteration = rig.iterate();
@@ -144,7 +154,7 @@ TEST(LoadAwareScaleUp, BuysForLoadButNotForMissingMetrics) {
 
 TEST(LoadAwareScaleUp, LoadHasNoSayUnlessItIsSwitchedOn) {
   Rig rig;
-  rig.add_node({.cpu = "9"});
+  rig.add_busy_node({.cpu = "9"});
   rig.add_pending(1, "1");
   EXPECT_EQ(bought(rig.iterate()), 1);
   rig.args.reset();
@@ -153,7 +163,7 @@ TEST(LoadAwareScaleUp, LoadHasNoSayUnlessItIsSwitchedOn) {
 
 TEST(LoadAwareScaleUp, ANodeThatHasBeenAskedForIsNotBoughtAgain) {
   Rig rig;
-  rig.add_node({.cpu = "9"});
+  rig.add_busy_node({.cpu = "9"});
   rig.add_pending(6, "1");
   ++rig.size;
   EXPECT_EQ(bought(rig.iterate()), 0);
@@ -163,8 +173,8 @@ TEST(LoadAwareScaleUp, ANodeThatHasBeenAskedForIsNotBoughtAgain) {
 
 TEST(LoadAwareScaleUp, ANewNodeHasItsTemplatesThresholdsAndDaemons) {
   Rig rig;
-  rig.add_node({.cpu = "9", .rows = load::test::row("agent", "5")}, 1h,
-               load::test::thresholds("{'usageThresholds':{'cpu':40}}"));
+  rig.add_busy_node({.cpu = "9", .rows = load::test::row("agent", "5")}, 1h,
+                    load::test::thresholds("{'usageThresholds':{'cpu':40}}"));
   rig.add_running("agent", "node", "1", "DaemonSet");
   rig.add_pending(2, "3");
   rig.add_pending(1, "4");
@@ -185,6 +195,78 @@ TEST(LoadAwareScaleUp, PodsThatDifferOnlyInTheirEstimateAreJudgedApart) {
   const Iteration iteration = rig.iterate();
   EXPECT_THAT(iteration.triage.needy, ElementsAre(as<Pod>(first)));
   EXPECT_EQ(bought(iteration), 0);
+}
+
+TEST(LoadAwareScaleUp, NothingIsBoughtForAPodThatTheGroupsEmptyNodesRefuse) {
+  Rig rig;
+  rig.add_node({.cpu = "2", .rows = load::test::row("agent", "100m")});
+  rig.add_running("agent", "node", "100m", "DaemonSet");
+  rig.add_pending(1, "6");
+  const Iteration iteration = rig.iterate();
+  EXPECT_EQ(bought(iteration), 0);
+  ASSERT_EQ(iteration.scale_up.refusals.size(), 1);
+  EXPECT_THAT(iteration.scale_up.refusals[0].message, HasSubstr("the group's empty nodes"));
+
+  // One empty node that takes such a pod shows that a new one can.
+  rig.add_node({.node = "quiet", .cpu = "100m"});
+  rig.add_pending(1, "6");
+  EXPECT_EQ(bought(rig.iterate()), 1);
+}
+
+TEST(LoadAwareScaleUp, LoadBuysOnlyForTheNamedSchedulers) {
+  for (const auto& [name, nodes] : {std::pair{"default-scheduler", 2}, std::pair{"load-aware", 0}}) {
+    Rig rig(fmt::format("'schedulerNames':['{}']", name));
+    rig.add_busy_node({.cpu = "9"});
+    rig.add_pending(10, "1");
+    const Iteration iteration = rig.iterate();
+    EXPECT_EQ(bought(iteration), nodes) << name;
+    EXPECT_THAT(iteration.triage.passed_over, testing::Each(testing::Field(&PodVerdict::reason, "FitsExistingNode")));
+  }
+  EXPECT_THAT(load::test::try_args("'schedulerNames':['']").error(), HasSubstr("schedulerNames"));
+}
+
+TEST(LoadAwareScaleUp, APodOfAnotherSchedulerStillAddsLoad) {
+  Rig rig("'schedulerNames':['default-scheduler']");
+  rig.add_busy_node({.cpu = "1"});
+  rig.add_pending(1, "7");
+  rig.objects.back() = fit::test::edited(as<Pod>(rig.objects.back()), [](Pod& copy) {
+    PodSpec spec = *copy.spec;
+    spec.scheduler_name = "other";
+    spec.priority = 1;
+    copy.spec = std::move(spec);
+  });
+  EXPECT_EQ(rig.iterate().triage.passed_over.size(), 1);
+  rig.add_pending(1, "1");
+  EXPECT_EQ(bought(rig.iterate()), 1);
+}
+
+TEST(LoadAwareScaleDown, APodMovesOnlyIfItIsMeasuredAndItsDestinationHasSettled) {
+  const std::string row = load::test::row("one", "1");
+  struct Case {
+    std::string_view name;
+    ReportText own;
+    Duration neighbour_age;
+    std::string_view obstacle;
+  };
+  const std::vector<Case> cases{
+      {"settled", {.node = "light", .cpu = "1", .rows = row}, 60s},
+      {"not settled", {.node = "light", .cpu = "1", .rows = row}, 59s, "a new pod whose load is not reported"},
+      {"no pod metrics", {.node = "light", .cpu = "1"}, 1h, "the pod's own usage"},
+      {"expired", {.node = "light", .cpu = "1", .age = 1h, .rows = row}, 1h, "the pod's own usage"},
+  };
+  for (const Case& each : cases) {
+    SCOPED_TRACE(each.name);
+    Rig rig;
+    rig.add_node(each.own);
+    rig.add_running("one", "light", "1");
+    rig.add_node({.cpu = "1", .rows = load::test::row("large", "1")});
+    rig.add_running("large", "node", "6");
+    rig.add(fit::test::pod(
+        {.name = "neighbour", .node = "node", .cpu = "100m", .status = load::test::scheduled(each.neighbour_age)}));
+    const ScaleDownPlan plan = rig.iterate().scale_down;
+    EXPECT_EQ(plan.removals.size(), each.obstacle.empty() ? 1 : 0);
+    EXPECT_THAT(plan.decisions.at(0).message, HasSubstr(each.obstacle));
+  }
 }
 
 TEST(LoadAwareScaleDown, PodsMoveOnlyToANodeThatIsKnownToStayCool) {
