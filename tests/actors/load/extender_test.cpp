@@ -120,7 +120,7 @@ TEST_F(LoadAware, ABurstFillsExactlyTheRoomThereIsHoweverLateTheWatch) {
     const std::string pod = fmt::format("web-{}", index);
     const Names nodes = admitted(post("/filter", question(pod, {"left", "right"})));
     if (!nodes.empty()) {
-      const std::string node = nodes[simulation.random().below(nodes.size())];
+      const std::string& node = nodes[simulation.random().below(nodes.size())];
       ++placed[node];
       simulation.after(1ms * simulation.random().below(500), [this, pod, node] {
         api.put(shop(Kind::Pod, pod), merge_patch(pod_json(pod), R"({"spec":{"nodeName":")" + node + "\"}}"));
