@@ -32,6 +32,13 @@ bool blames_load(Json pod) {
                                   scheduled->message.find("nodeMetric expired") != std::string::npos);
 }
 
+// The scheduler does not try a pod again when a node joins, so a node that is yet to come counts as one that refused.
+void bar_absent_nodes(std::vector<bool>& barred, const View& view) {
+  for (NodeId node = 0; node < barred.size(); ++node) {
+    barred[node] = barred[node] || !view.node(node);
+  }
+}
+
 // The UID keeps it off a namesake. A resourceVersion would only make it lose races with the scheduler's own writes.
 Write retry_patch(const Pod& pod, WallTime now) {
   boost::json::object metadata{{"uid", pod.uid}};
@@ -87,6 +94,7 @@ void Waker::refused(const Pod& pod, const std::vector<NodeId>& nodes) {
   for (const NodeId node : nodes) {
     (*sleeper.barred)[node] = true;
   }
+  bar_absent_nodes(*sleeper.barred, view_);
   sleeper.witnessed = true;
   sleeper.other_cause_at.clear();
   sleeper.noted = context_.clock().boot();
@@ -137,7 +145,8 @@ void Waker::look_for_room(Sleeper& sleeper, WallTime now) {
   const Incoming pod = view_.incoming(*sleeper.pod);
   std::vector<bool> barred(view_.size());
   for (NodeId node = 0; node < view_.size(); ++node) {
-    const bool was_barred = !sleeper.barred || (node < sleeper.barred->size() && (*sleeper.barred)[node]);
+    const bool was_barred =
+        !sleeper.barred || (node < sleeper.barred->size() ? (*sleeper.barred)[node] : !sleeper.barred->empty());
     barred[node] = !view_.filter(pod, node, in_flight_.possible(node), now).admitted();
     if (was_barred && !barred[node] && !sleeper.opened && view_.node(node)) {
       sleeper.opened = view_.node(node)->name;
@@ -147,6 +156,7 @@ void Waker::look_for_room(Sleeper& sleeper, WallTime now) {
   if (sleeper.opened || !sleeper.witnessed) {
     sleeper.barred = std::move(barred);
   }
+  bar_absent_nodes(*sleeper.barred, view_);
 }
 
 // Room for one pod opens for all that wait, and the first to be woken takes it.

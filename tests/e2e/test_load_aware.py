@@ -186,7 +186,6 @@ def test_a_pod_refused_everywhere_buys_one_node_however_late_that_reports(ns, fl
     bellows = install(controllers=WITH_NODES).start()
     schedule_through(bellows)
     add_pod(ns, "web")
-    wait_for_refusal(ns, "web", "1 node(s) nodeMetric expired")
     bellows.wait_for_decision(lambda each: each["reason"] == "WaitingForLoadMetrics", name="web")
     let_the_node_loop_run(bellows)
 

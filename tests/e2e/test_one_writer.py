@@ -43,7 +43,7 @@ def test_an_autoscaler_outside_the_watched_namespaces_is_left_alone(ns, new_name
     other = new_namespace()
     overloaded(other, "web", POD_AUTOSCALER)
     overloaded(ns, "web", POD_AUTOSCALER)
-    bellows = install().start()
+    bellows = install(controllers=["hpa"]).start()
     ns.wait_for_replicas("web", 4)
     bellows.next_decisions(2, namespace=ns.name)
     assert bellows.decisions(namespace=other.name) == []

@@ -171,6 +171,26 @@ TEST_F(LoadAware, WakesAPodOnceEachTimeANodeThatRefusedItCools) {
   EXPECT_EQ(decisions("a", "web").at(0).reason, "Woken");
 }
 
+TEST_F(LoadAware, WakesAPodWhenANodeThatJoinedAfterItsRefusalHasRoom) {
+  report("hot", "9");
+  run();
+  ASSERT_EQ(admitted(post("/filter", question("web", {"hot"}))), Names{});
+  leave_pending("web", too_hot);
+  report("new", "9");
+  simulation.advance(20s);
+  EXPECT_EQ(wake_ups("web"), 0U);
+  report("new", "1");
+  simulation.advance(1s);
+  EXPECT_EQ(wake_ups("web"), 1U);
+
+  ASSERT_EQ(admitted(post("/filter", question("web", {"hot"}))), Names{});
+  simulation.advance(20s);
+  EXPECT_EQ(wake_ups("web"), 1U);
+  report("cool-from-the-start", "1");
+  simulation.advance(1s);
+  EXPECT_EQ(wake_ups("web"), 2U);
+}
+
 TEST_F(LoadAware, TheLeaderWakesWhatAStandbyRefusedButNoPodThatWaitsForSomethingElse) {
   report("hot", "9");
   run("a");
