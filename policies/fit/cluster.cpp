@@ -37,7 +37,9 @@ void edit_bucket(Buckets<Key, T>& buckets, const Key& key, const std::shared_ptr
 
 template <class Key>
 void edit_count(std::map<Key, std::int32_t>& counts, const Key& key, Edit edit) {
-  if ((counts[key] += static_cast<std::int32_t>(edit)) == 0) {
+  std::int32_t& count = counts[key];
+  count += static_cast<std::int32_t>(edit);
+  if (count == 0) {
     counts.erase(key);
   }
 }

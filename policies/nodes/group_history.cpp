@@ -174,6 +174,7 @@ std::optional<Repair> GroupHistory::repair(const NodeGroup& group, const Casualt
 std::vector<Instant> GroupHistory::deadlines(const NodeGroup& group) const {
   const Duration patience = group.options.provision_time;
   std::vector<Instant> moments;
+  moments.reserve(unregistered_since_.size());
   for (const auto& [id, since] : unregistered_since_) {
     moments.push_back(since + patience);
   }

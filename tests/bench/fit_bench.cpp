@@ -53,6 +53,7 @@ NodePtr machine(const std::string& name, int cores, int zone) {
 // Each app has ten replicas on neighbouring nodes of 16 cores.
 Cluster running_cluster(int nodes, Demand demand, int millicores) {
   std::vector<ObjectPtr> objects;
+  objects.reserve(static_cast<std::size_t>(nodes) * (pods_per_node + 1));
   const auto name = [](int index) { return fmt::format("node-{:05}", index); };
   for (int index = 0; index < nodes; ++index) {
     objects.push_back(machine(name(index), 16, index));

@@ -184,6 +184,7 @@ class Planner {
   [[nodiscard]] std::vector<Step> outcome_of(const Offer& offer, const Buyer& buyer) const {
     const Estimate& estimate = offer.estimate;
     std::vector<std::string_view> ids;
+    ids.reserve(offer.groups.size());
     for (const std::size_t group : offer.groups) {
       ids.emplace_back(survey_.groups[group].id);
     }
