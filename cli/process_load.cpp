@@ -8,7 +8,8 @@ void Process::spawn_load_aware() {
   polls->publish({.source = std::string(load::polled_resource)});
   ActorSpec spec = prepare("load-aware", load::View::kinds());
   spec.own_thread = true;
-  const auto extender = supervisor_.host<load::Extender>(spec, load::extender(surroundings(), options_.load, polls));
+  const load::Options& options = options_.load;
+  const auto extender = supervisor_.host<load::Extender>(spec, load::extender(surroundings(), options, polls));
   caches_.push_back(polls);
   extender_ = load::routes(extender, clock_);
   sample_readers_.emplace_back(extender);
