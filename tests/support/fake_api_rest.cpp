@@ -90,7 +90,8 @@ HttpResponse list(const FakeStore& store, const ApiRoute& route, const ApiReques
   const std::string field = request.parameter("fieldSelector");
   const bool by_node = field.starts_with("spec.nodeName=");
   if (!field.empty() && !by_node && !field.starts_with("metadata.name=")) {
-    return status_response(400, "BadRequest", "the fake API server selects by no field but metadata.name and spec.nodeName");
+    return status_response(400, "BadRequest",
+                           "the fake API server selects by no field but metadata.name and spec.nodeName");
   }
   const auto has_field = [&](const std::string& key, const std::string& object) {
     return by_node ? field == "spec.nodeName=" + text_at(json::parse(object), "/spec/nodeName") : request.selects(key);

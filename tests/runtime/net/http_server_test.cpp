@@ -159,7 +159,8 @@ class HttpsServerTest : public HttpServerTest {
   HttpsServerTest() { options.tls = {files.write("tls.crt", own.certificate), files.write("tls.key", own.key)}; }
 
   // Empty if the server does not answer.
-  std::string ask(const Identity& trusted, const Identity& shown = {}, const std::string& request = get("/", "a.test")) {
+  std::string ask(const Identity& trusted, const Identity& shown = {},
+                  const std::string& request = get("/", "a.test")) {
     Peer peer = connect("");
     if (!peer.connect_tls({.authority = trusted.certificate, .certificate = shown.certificate, .key = shown.key})) {
       return "";
