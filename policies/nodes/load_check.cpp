@@ -126,7 +126,8 @@ std::string_view LoadCheck::refusal_by_imagined(const load::Incoming& pod, const
   const auto refuses = [&](const load::NodeLoad* node) {
     return !judge.check_thresholds(pod, *node, load::no_load).admitted();
   };
-  if (verdict.admitted() && !target.empty_nodes->empty() && std::ranges::all_of(*target.empty_nodes, refuses)) {
+  // One hot empty node may have a fault of its own. Two show what the group's nodes are like.
+  if (verdict.admitted() && target.empty_nodes->size() >= 2 && std::ranges::all_of(*target.empty_nodes, refuses)) {
     return "node(s) would exceed a usage threshold, as the group's empty nodes do with this pod";
   }
   return verdict.reason;

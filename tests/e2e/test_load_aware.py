@@ -179,7 +179,6 @@ def test_over_tls_only_a_caller_with_a_trusted_certificate_is_answered(sandbox, 
 def test_a_pod_refused_everywhere_buys_one_node_however_late_that_reports(ns, fleet, koordinator, install,
                                                                           schedule_through):
     machines = fleet(pool(1))
-    # Were the node this hot with nothing on it, another like it would be no help.
     ns.create(POD, "busy", **pod_spec("1", nodeName="pool-0"))
     koordinator("pool-0", HOT)
     koordinator("pool-1")

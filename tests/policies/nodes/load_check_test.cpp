@@ -197,10 +197,18 @@ TEST(LoadAwareScaleUp, PodsThatDifferOnlyInTheirEstimateAreJudgedApart) {
   EXPECT_EQ(bought(iteration), 0);
 }
 
+TEST(LoadAwareScaleUp, OneHotEmptyNodeDoesNotStopItsGroupFromGrowing) {
+  Rig rig;
+  rig.add_node({.cpu = "9"});
+  rig.add_pending(1, "1");
+  EXPECT_EQ(bought(rig.iterate()), 1);
+}
+
 TEST(LoadAwareScaleUp, NothingIsBoughtForAPodThatTheGroupsEmptyNodesRefuse) {
   Rig rig;
   rig.add_node({.cpu = "2", .rows = load::test::row("agent", "100m")});
   rig.add_running("agent", "node", "100m", "DaemonSet");
+  rig.add_node({.node = "second", .cpu = "2"});
   rig.add_pending(1, "6");
   const Iteration iteration = rig.iterate();
   EXPECT_EQ(bought(iteration), 0);
