@@ -185,7 +185,10 @@ def test_a_pod_refused_everywhere_buys_one_node_however_late_that_reports(ns, fl
     bellows = install(controllers=WITH_NODES).start()
     schedule_through(bellows)
     add_pod(ns, "web")
-    bellows.wait_for_decision(lambda each: each["reason"] == "WaitingForLoadMetrics", name="web")
+    # If the scheduler sees the new node before Bellows does, the pod is admitted there at once.
+    wait_for("web to wait for the new node's report, or to be bound", lambda: (
+        any(each["reason"] == "WaitingForLoadMetrics" for each in bellows.decisions(name="web"))
+        or ns.get(POD, "web")["spec"].get("nodeName")))
     let_the_node_loop_run(bellows)
 
     koordinator("pool-1", COOL)
