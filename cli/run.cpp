@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "cli/process.hpp"
-#include "runtime/net/http_transport.hpp"
+#include "cli/session.hpp"
 
 namespace bellows::cli {
 namespace {
@@ -57,18 +57,6 @@ Result<std::unique_ptr<HttpServer>> serve_extender(const Process& process, const
   }
   return HttpServer::listen(options.server(), process.extender()).map_error([](const std::string& error) {
     return "--extender-address: " + error;
-  });
-}
-
-struct Cluster {
-  ClusterConfig config;
-  Connector connector;
-};
-
-Result<Cluster> find_cluster(const ConfigRequest& request) {
-  return load_cluster_config(request).and_then([](const ClusterConfig& config) {
-    return Connector::make(config, {.user_agent = "bellows/" BELLOWS_VERSION})
-        .map([&config](const Connector& connector) { return Cluster{config, connector}; });
   });
 }
 

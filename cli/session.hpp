@@ -1,0 +1,18 @@
+#pragma once
+
+#include "runtime/net/http_transport.hpp"
+
+namespace bellows::cli {
+
+// A cluster that has been found in a kubeconfig, but not yet spoken to.
+struct Cluster {
+  ClusterConfig config;
+  Connector connector;
+};
+
+[[nodiscard]] Result<Cluster> find_cluster(const ConfigRequest& request);
+
+// Sends one request and waits for its answer. For commands that run no actors.
+[[nodiscard]] HttpResult fetch(Transport& transport, HttpRequest request);
+
+}  // namespace bellows::cli
