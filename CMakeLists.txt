@@ -6,6 +6,7 @@ option(BELLOWS_WERROR "Treat compiler warnings as errors" OFF)
 
 include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/embed.cmake)
 include(cmake/targets.cmake)
 
 # One target a folder. scripts/check-layers holds each folder to the includes that its line here allows.
@@ -18,6 +19,7 @@ bellows_folder(informers PUBLIC bellows_runtime PRIVATE caf::core)
 bellows_folder(actors PUBLIC bellows_informers bellows_policies PRIVATE caf::core)
 bellows_folder(cli PUBLIC bellows_actors PRIVATE CLI11::CLI11)
 bellows_folder(testing PUBLIC bellows_policy)
+bellows_embed_page(bellows_runtime)
 bellows_keep_registrations(bellows_policies bellows_actors)
 target_compile_definitions(bellows_cli PUBLIC BELLOWS_VERSION="${PROJECT_VERSION}")
 

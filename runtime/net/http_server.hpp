@@ -34,6 +34,7 @@ struct ServerResponse {
   int status = 200;
   std::string content_type = "application/json";
   std::string body;
+  std::optional<std::string> security_policy{};  // The Content-Security-Policy header.
 };
 
 // Paths of PEM files. They are read again for each new connection, so a renewed certificate needs no restart.

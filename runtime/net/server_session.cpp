@@ -219,11 +219,14 @@ class Session final : public ServerSession, public std::enable_shared_from_this<
   void reply(ServerResponse response) {
     output_ = std::move(response);
     const bool keep_alive = parser_->is_done() && parser_->keep_alive();
+    const std::string policy = output_.security_policy
+                                   ? fmt::format("Content-Security-Policy: {}\r\n", printable(*output_.security_policy))
+                                   : "";
     head_ = fmt::format(
         "HTTP/1.1 {} {}\r\nContent-Type: {}\r\nContent-Length: {}\r\nX-Content-Type-Options: nosniff\r\n"
-        "Connection: {}\r\n\r\n",
+        "{}Connection: {}\r\n\r\n",
         output_.status, std::string_view(http::obsolete_reason(http::int_to_status(output_.status))),
-        printable(output_.content_type), output_.body.size(), keep_alive ? "keep-alive" : "close");
+        printable(output_.content_type), output_.body.size(), policy, keep_alive ? "keep-alive" : "close");
     limit(server_->options.timeout);
     write(parser_->get().method() == http::verb::head ? std::string_view() : output_.body,
           keep_alive ? &Session::read_header : &Session::linger);

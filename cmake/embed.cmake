@@ -1,0 +1,29 @@
+# bellows_embed(<target> <header> <name> <file>...)
+# Defines the std::string_view bellows::<name>, which <header> declares, as the text of the files, one after another.
+# It is written when CMake configures, which an edit to any of the files brings about.
+function(bellows_embed target header name)
+  set(text "")
+  foreach(file IN LISTS ARGN)
+    file(READ ${PROJECT_SOURCE_DIR}/${file} part)
+    string(APPEND text "${part}")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${file})
+  endforeach()
+  set(source ${PROJECT_BINARY_DIR}/embedded/${name}.cpp)
+  file(CONFIGURE OUTPUT ${source} @ONLY CONTENT [[
+#include "@header@"
+const std::string_view bellows::@name@ = R"embedded(@text@)embedded";
+]])
+  target_sources(${target} PRIVATE ${source})
+endfunction()
+
+# bellows_embed_page(<target>)
+# The scripts become one module, so they share a scope. Only main.js does anything on loading, and so it is last.
+function(bellows_embed_page target)
+  set(folder runtime/admin/page)
+  file(GLOB styles RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS ${folder}/*.css)
+  file(GLOB scripts RELATIVE ${PROJECT_SOURCE_DIR} CONFIGURE_DEPENDS ${folder}/*.js)
+  list(REMOVE_ITEM scripts ${folder}/main.js)
+  bellows_embed(${target} ${folder}/files.hpp page_markup ${folder}/index.html)
+  bellows_embed(${target} ${folder}/files.hpp page_style ${styles})
+  bellows_embed(${target} ${folder}/files.hpp page_script ${scripts} ${folder}/main.js)
+endfunction()

@@ -1,0 +1,127 @@
+// An autoscaler's reading against its tolerance band, above its replicas, on one axis of time.
+
+const PLOT = { left: 52, right: 14, height: 330, readings: [190, 24], replicas: [306, 228] };
+// A greater spike would flatten the band, so it is drawn at the top edge. The readout still gives its figure.
+const HIGHEST_RATIO = 4;
+const SHORTEST_SPAN_MS = 10000;
+
+// The time that the user is pointing at, if any.
+let pointedTime = null;
+
+function showPlot(container, past) {
+  if (past.points.length === 0) {
+    render(container, emptyState("No readings yet", "The plot begins with the next evaluation."));
+    return;
+  }
+  const points = past.points.map((point) => ({ ...point, time: Date.parse(point.time) }));
+  const axes = plotAxes(points, past.tolerance, container.clientWidth);
+  const point = pointedTime === null ? points.at(-1) : nearestBy(points, (each) => each.time - pointedTime);
+  const pointAt = (target) => {
+    pointedTime = target?.time ?? null;
+    showPlot(container, past);
+  };
+  render(container,
+    h("svg", {
+      class: "plot", viewBox: `0 0 ${axes.width} ${PLOT.height}`, role: "img", tabindex: 0,
+      "aria-label": "Reading and replicas over time. The left and right arrow keys move between evaluations.",
+      onpointermove: (event) => {
+        const x = event.clientX - container.getBoundingClientRect().left;
+        pointAt(nearestBy(points, (each) => axes.x(each.time) - x));
+      },
+      onkeydown: ({ key }) => {
+        const step = { ArrowLeft: -1, ArrowRight: 1 }[key];
+        if (step) {
+          pointAt(points[points.indexOf(point) + step] ?? point);
+        }
+      },
+      onpointerleave: () => pointAt(null),
+      onblur: () => pointAt(null),
+    }, timeAxis(axes), readingPanel(points, past, axes), replicaPanel(points, axes), plotCursor(point, axes)),
+    plotReadout(point, past.tolerance));
+}
+
+function nearestBy(items, offset) {
+  return items.reduce((best, item) => Math.abs(offset(item)) < Math.abs(offset(best)) ? item : best);
+}
+
+function plotAxes(points, tolerance, width) {
+  const last = points.at(-1).time;
+  const span = [Math.min(points[0].time, last - SHORTEST_SPAN_MS), last];
+  const peak = Math.max(1.2 + tolerance.up, ...points.map((point) => point.ratio ?? 0));
+  const ratios = roundTicks(Math.min(peak, HIGHEST_RATIO), 5, 0.5);
+  const counts = roundTicks(Math.max(1, ...points.flatMap((point) => [point.current, point.desired])), 3, 1);
+  const right = width - PLOT.right;
+  return {
+    width, right, span, ratios, counts,
+    isClipped: peak > HIGHEST_RATIO,
+    x: linearScale(span, [PLOT.left, right]),
+    ratioY: linearScale([0, ratios.at(-1)], PLOT.readings),
+    countY: linearScale([0, counts.at(-1)], PLOT.replicas),
+  };
+}
+
+function timeAxis({ span, width, x }) {
+  const fits = (time) => x(time) < width - 30;
+  return h("g", {}, timeTicks(span, Math.floor(width / 110)).filter(fits).map((time) =>
+    h("text", { x: x(time), y: PLOT.height - 6, "text-anchor": "middle" }, clockTime(time))));
+}
+
+function gridLine(y, label, right) {
+  return [
+    h("line", { class: "grid", x1: PLOT.left, x2: right, y1: y, y2: y }),
+    h("text", { x: PLOT.left - 8, y: y + 4, "text-anchor": "end" }, label),
+  ];
+}
+
+// A value holds until the next evaluation, and a null leaves a gap.
+function stepPath(points, valueOf, x, y) {
+  return points.map((point, index) => {
+    if (valueOf(point) === null) {
+      return "";
+    }
+    const joined = index > 0 && valueOf(points[index - 1]) !== null;
+    const until = x((points[index + 1] ?? point).time);
+    return `${joined ? "V" : `M${x(point.time)} `}${y(valueOf(point))}H${until}`;
+  }).join("");
+}
+
+function readingPanel(points, { metric, tolerance }, { x, ratioY, ratios, right, isClipped }) {
+  const [top, bottom] = [ratioY(1 + tolerance.up), ratioY(1 - tolerance.down)];
+  const label = (ratio) => (isClipped && ratio === ratios.at(-1) ? "≥" : "") + percent(ratio);
+  const hasReading = points.some((point) => point.ratio !== null);
+  return h("g", {},
+    h("text", { class: "title", x: PLOT.left, y: PLOT.readings[1] - 11 },
+      hasReading ? `${metric}, as a share of its target` : "No reading: the latest decision says why"),
+    ratios.map((ratio) => gridLine(ratioY(ratio), label(ratio), right)),
+    h("rect", { class: "band", x: PLOT.left, y: top, width: right - PLOT.left, height: bottom - top }),
+    h("path", { class: "reading", d: stepPath(points, (point) => point.ratio, x, ratioY) }));
+}
+
+function replicaPanel(points, { x, countY, counts, right }) {
+  const current = stepPath(points, (point) => point.current, x, countY);
+  return h("g", {},
+    h("text", { class: "title", x: PLOT.left, y: PLOT.replicas[1] - 11 }, "Replicas"),
+    counts.map((replicas) => gridLine(countY(replicas), count(replicas), right)),
+    h("path", { class: "area", d: `${current}V${countY(0)}H${x(points[0].time)}Z` }),
+    h("path", { class: "desired", d: stepPath(points, (point) => point.desired, x, countY) }),
+    h("path", { class: "current", d: current }));
+}
+
+function plotCursor(point, { x, ratioY, countY }) {
+  const cx = x(point.time);
+  return h("g", {},
+    pointedTime !== null && h("line", { class: "cursor", x1: cx, x2: cx, y1: PLOT.readings[1], y2: PLOT.replicas[0] }),
+    point.ratio !== null && h("circle", { class: "reading", cx, cy: ratioY(point.ratio), r: 3.5 }),
+    h("circle", { class: "current", cx, cy: countY(point.current), r: 3.5 }));
+}
+
+// It is the legend too.
+function plotReadout(point, tolerance) {
+  const entry = (series, name, value) => h("span", { class: `key ${series}` }, `${name} `, h("strong", {}, value));
+  return h("p", { class: "readout" },
+    h("time", {}, clockTime(point.time)),
+    entry("reading", "Reading", point.ratio === null ? "none" : percent(point.ratio)),
+    entry("band", "Tolerance", `${percent(Math.max(0, 1 - tolerance.down))} to ${percent(1 + tolerance.up)}`),
+    entry("current", "Replicas", count(point.current)),
+    entry("desired", "Desired", count(point.desired)));
+}
