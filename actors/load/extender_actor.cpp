@@ -1,19 +1,16 @@
 #include <algorithm>
 #include <list>
 
-#include <fmt/format.h>
-
 #include "actors/load/protocol.hpp"
 #include "actors/load/waker.hpp"
 #include "actors/load/wire.hpp"
-#include "api/text.hpp"
+#include "policies/load/explain.hpp"
 
 namespace bellows::load {
 namespace {
 
 // A pod that is not seen bound within this has failed some later step of scheduling.
 constexpr Duration flight_time = 5s;
-constexpr std::size_t nodes_explained = 5;
 // A parser holds on to several times its largest document.
 constexpr std::size_t largest_kept_parse = std::size_t{1} << 20;
 
@@ -171,12 +168,7 @@ class ExtenderActor final : public Extender {
     }
     answer(call, filter_answer(question, sifting.reasons));
 
-    std::map<std::string_view, std::size_t> counts;
-    for (const std::string_view reason : sifting.reasons) {
-      if (!reason.empty()) {
-        ++counts[reason];
-      }
-    }
+    const Refusals counts = count_refusals(sifting.reasons);
     for (const auto& [reason, nodes] : counts) {
       telemetry_.nodes_refused(reason, nodes);
     }
@@ -185,7 +177,7 @@ class ExtenderActor final : public Extender {
     } else if (!sifting.refused.empty()) {
       telemetry_.pod_refused();
       waker_.refused(pod, sifting.refused);
-      explain(pod, sifting, "RefusedForLoad", "No offered node can take its load: " + summary(counts) + ".");
+      explain(pod, sifting, refused_for_load(counts));
     }
     return true;
   }
@@ -214,45 +206,16 @@ class ExtenderActor final : public Extender {
     const Sifting sifting = sift(question, view_.incoming(*question.pod), false);
     if (sifting.admitted.empty() && !sifting.refused.empty()) {
       waker_.refused(*question.pod, sifting.refused);
-      explain(*question.pod, sifting, "PreemptionRefused",
-              "No pod is evicted for it: each node where that would make room cannot take its load.");
+      explain(*question.pod, sifting,
+              {"PreemptionRefused",
+               "No pod is evicted for it: each node where that would make room cannot take its load."});
     }
     return preempt_answer(question, sifting.reasons);
   }
 
-  static std::string summary(const std::map<std::string_view, std::size_t>& counts) {
-    std::vector<std::string> parts;
-    parts.reserve(counts.size());
-    for (const auto& [reason, nodes] : counts) {
-      parts.push_back(fmt::format("{} {}", nodes, reason));
-    }
-    return fmt::format("{}", fmt::join(parts, ", "));
-  }
-
   // It raises no Event: the scheduler's own says the same.
-  void explain(const Pod& pod, const Sifting& sifting, std::string reason, std::string message) {
-    const WallTime now = wall();
-    const Incoming incoming = view_.incoming(pod);
-    Decision decision{.time = now,
-                      .controller = Controller::LoadAware,
-                      .subject = {Kind::Pod, printable(pod.ns, 253), printable(pod.name, 253), printable(pod.uid, 64)},
-                      .reason = std::move(reason),
-                      .message = std::move(message)};
-    for (const NodeId node : std::span(sifting.refused).first(std::min(nodes_explained, sifting.refused.size()))) {
-      const Verdict alone = view_.filter(incoming, node, no_load, now);
-      const Verdict verdict = alone.admitted() ? view_.filter(incoming, node, in_flight_.possible(node), now) : alone;
-      const bool expired = verdict.outcome == Verdict::Outcome::Expired;
-      const char* const cause = expired ? "MetricsExpired" : "ThresholdExceeded";
-      decision.steps.push_back({alone.admitted() ? "PodsInFlight" : cause,
-                                fmt::format("Node {}: {}{}.", view_.node(node) ? view_.node(node)->name : "(gone)",
-                                            view_.figures(verdict, node, now),
-                                            alone.admitted() ? ", with the pods that may be on their way to it" : "")});
-    }
-    if (sifting.refused.size() > nodes_explained) {
-      decision.steps.push_back(
-          {"MoreNodes", fmt::format("{} more nodes were refused.", sifting.refused.size() - nodes_explained)});
-    }
-    surroundings_.journal.send({{std::move(decision)}, std::nullopt});
+  void explain(const Pod& pod, const Sifting& sifting, const Step& why) {
+    surroundings_.journal.send({{pod_decision(view_, in_flight_, pod, sifting.refused, why, wall())}, std::nullopt});
   }
 
   void report_broken_annotations() {
@@ -260,12 +223,7 @@ class ExtenderActor final : public Extender {
       // One found while this was a standby may have been mended since.
       const NodePtr& node = view_.node(view_.find(broken.node->name));
       if (node && node->annotations == broken.node->annotations) {
-        mandate_->record({.time = wall(),
-                          .controller = Controller::LoadAware,
-                          .subject = Subject::of(*node),
-                          .reason = "InvalidLoadAnnotation",
-                          .message = broken.message,
-                          .events = {{Event::Type::Warning, "InvalidLoadAnnotation", broken.message}}});
+        mandate_->record(annotation_decision(broken, wall()));
       }
     }
   }

@@ -3,6 +3,7 @@
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
 
+#include "policies/nodes/planner.hpp"
 #include "runtime/log.hpp"
 
 namespace bellows::nodes {
@@ -75,12 +76,7 @@ void Announcer::tell_status_config_map(const Event& event) {
 
 void Announcer::tell_config_map(const Subject& config_map, const Event& event) {
   if (options_.record_duplicate_events || is_news(config_map.name + event.message, 0)) {
-    tell(Decision{.time = mandate_.context().clock().wall(),
-                  .controller = Controller::Nodes,
-                  .subject = config_map,
-                  .reason = event.reason,
-                  .message = event.message,
-                  .events = {event}});
+    tell(config_map_decision(config_map, event, mandate_.context().clock().wall()));
   }
 }
 

@@ -131,23 +131,16 @@ void NodeLoop::explain(const Iteration& iteration) {
 }
 
 void NodeLoop::explain_only(const Iteration& iteration) {
+  for (Decision& decision : iteration.intentions()) {
+    announcer_.tell_unless_repeated(std::move(decision));
+  }
   for (const Purchase& purchase : iteration.scale_up.purchases) {
-    for (const Increase& increase : purchase.increases) {
-      announcer_.tell_unless_repeated(increase.decision);
-    }
     PodVerdict verdict = purchase.triggered;
     verdict.applied = false;
     announcer_.tell(verdict);
   }
-  for (const Increase& increase : iteration.minimums) {
-    announcer_.tell_unless_repeated(increase.decision);
-  }
-  for (const Removal& removal : iteration.scale_down.removals) {
-    announcer_.tell_unless_repeated(removal.decision);
-  }
   // Set aside for a while, so that the requests behind it are explained too.
   for (const RequestUpdate& answer : iteration.request_answers) {
-    announcer_.tell_unless_repeated(answer.decision);
     planner_.desk().postpone(*answer.request, mandate_.now() + workshop_.options.settings.requests.initial_backoff);
   }
 }

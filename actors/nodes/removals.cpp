@@ -81,11 +81,7 @@ void Removals::discard(const NodeGroup& group, const Instance& instance, const S
       std::ranges::any_of(drains_, [&instance](const auto& each) { return each.second.removes(instance); });
   if (instance.record && !begun) {
     discards_.emplace_back(new Discard{MachineRemoval(workshop_, busy_groups_, group.id, instance, stage),
-                                       {.controller = Controller::Nodes,
-                                        .subject = Subject::of(*instance.record),
-                                        .current = 1,
-                                        .reason = cause.reason,
-                                        .message = cause.message}});
+                                       discard_decision(instance, cause, workshop_.now().wall)});
   }
 }
 

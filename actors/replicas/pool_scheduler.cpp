@@ -36,7 +36,8 @@ PoolScheduler::PoolScheduler(Workshop& workshop, ObjectKey pool)
       closure_(workshop.mandate.context(), [this] { wake(); }),
       writer_(
           workshop.mandate, workshop.decoder,
-          {.assignment = [this](const VirtualReplicaSet& set) { return assignment(set); },
+          {.assignment =
+               [this](const VirtualReplicaSet& set) { return assignment_of(set, *shape_, ledger_, shortfall_); },
            .allowed = [this](const VirtualReplicaSet& set) { return !shape_->pool || shape_->pool->allows(set.ns); },
            .wake = [this] { wake(); },
            .stored =
@@ -163,14 +164,7 @@ void PoolScheduler::arrange(std::int64_t demand) {
 }
 
 void PoolScheduler::enter(const VirtualReplicaSet& set, bool take_stored) {
-  const ReplicaPool& pool = *shape_->pool;
-  ledger_->ask(Seniority::of(set), pool.allows(set.ns) ? set.asked() : 0);
-  // What an outsider's status claims must push nobody off a pod.
-  if (!pool.allows(set.ns)) {
-    ledger_->hold(set.uid, {});
-  } else if (take_stored) {
-    ledger_->hold(set.uid, to_shares(writer_.committed(set.uid), pool.stateful_set));
-  }
+  enter_set(*ledger_, *shape_->pool, set, take_stored ? &writer_.committed(set.uid) : nullptr);
 }
 
 void PoolScheduler::place_and_write() {
@@ -231,16 +225,6 @@ void PoolScheduler::report(std::int64_t demand) {
   if (!workshop_.mandate.dry_run()) {
     reporting_->status.write(std::move(status));
   }
-}
-
-Assignment PoolScheduler::assignment(const VirtualReplicaSet& set) const {
-  Assignment decided{.obstacle = obstacle(set, *shape_), .shortfall = shortfall_};
-  if (ledger_ && set.usable()) {
-    decided.placements = to_placements(ledger_->held(set.uid), shape_->pool->stateful_set);
-  } else if (set.usable() && set.asked() == 0) {
-    decided.placements.emplace();
-  }
-  return decided;
 }
 
 }  // namespace bellows::replicas

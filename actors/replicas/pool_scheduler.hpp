@@ -62,7 +62,6 @@ class PoolScheduler {
   void rebalance_when_due();
   void note(const MovesBySet& moves);
   void report(std::int64_t demand);
-  [[nodiscard]] Assignment assignment(const VirtualReplicaSet& set) const;
 
   Workshop& workshop_;
   ObjectKey pool_;

@@ -1,7 +1,5 @@
 #include "actors/replicas/pool_sizer.hpp"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include "runtime/random.hpp"
@@ -26,12 +24,7 @@ void PoolSizer::vacated(std::uint64_t ticket) {
 void PoolSizer::review() {
   Mandate& mandate = workshop_.mandate;
   const std::shared_ptr<const Shape> shape = workshop_.view.shape(pool_);
-  const std::int32_t replicas = shape->stateful_set ? shape->stateful_set->replicas : 0;
-  Decision decision{.time = mandate.context().clock().wall(),
-                    .controller = Controller::Replicas,
-                    .subject = Subject::of(*shape->pool),
-                    .current = replicas,
-                    .desired = replicas};
+  const WallTime now = mandate.context().clock().wall();
 
   const std::string sized = shape->problem ? "" : shape->pool->uid + shape->stateful_set->uid;
   if (sized != std::exchange(sized_, sized)) {
@@ -39,31 +32,20 @@ void PoolSizer::review() {
     sizer_.emplace(mandate.now());
   }
   if (shape->problem) {
-    decision.reason = shape->problem->reason;
-    decision.message = shape->problem->message;
+    Decision decision = pool_decision(*shape, *shape->problem, now);
     decision.events = {{Event::Type::Warning, decision.reason, decision.message}};
     return explain(std::move(decision));
   }
 
-  const SizeVerdict verdict = sizer_->judge(
-      {*shape, workshop_.view.demand(*shape->pool), workshop_.view.live(), sees_all_sets(*shape->pool)}, mandate.now());
+  const SizeVerdict verdict = sizer_->judge({*shape, workshop_.view.demand(*shape->pool), workshop_.view.live(),
+                                             sees_all_sets(*shape->pool, workshop_.watched_namespaces)},
+                                            mandate.now());
   if (verdict.recheck_at) {
     review_ = mandate.context().at(*verdict.recheck_at, [this] { review(); });
   }
-  decision.desired = verdict.desired;
-  decision.reason = to_string(verdict.reason);
-  decision.message = verdict.message;
-  decision.steps = verdict.steps;
   if (!writing_ && mandate.lasts()) {
-    carry_out(*shape, verdict, std::move(decision));
+    carry_out(*shape, verdict, pool_decision(*shape, verdict, now));
   }
-}
-
-bool PoolSizer::sees_all_sets(const ReplicaPool& pool) const {
-  const std::vector<std::string>& watched = workshop_.watched_namespaces;
-  return watched.empty() || std::ranges::all_of(pool.allowed_namespaces, [&watched](const std::string& allowed) {
-           return std::ranges::find(watched, allowed) != watched.end();
-         });
 }
 
 void PoolSizer::carry_out(const Shape& shape, const SizeVerdict& verdict, Decision decision) {

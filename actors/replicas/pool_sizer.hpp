@@ -41,7 +41,6 @@ class PoolSizer {
   };
 
   void review();
-  [[nodiscard]] bool sees_all_sets(const ReplicaPool& pool) const;
   void carry_out(const Shape& shape, const SizeVerdict& verdict, Decision decision);
   void resize(const Workload& stateful_set, Decision decision);
   void resized(const std::string& version, Decision decision, const ApiResult& answer);

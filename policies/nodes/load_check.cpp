@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "policies/load/explain.hpp"
 #include "policies/nodes/roles.hpp"
 
 namespace bellows::nodes {
@@ -62,9 +63,7 @@ load::Load LoadCheck::charge(const Pod& pod, fit::NodeId id) const {
 
 LoadCheck::Purpose LoadCheck::purpose_of(const Pod& pod) const {
   if (!scaling_down_) {
-    const std::vector<std::string>& names = view_.args().scheduler_names;
-    return names.empty() || std::ranges::count(names, pod.spec->scheduler_name) > 0 ? Purpose::Buy
-                                                                                    : Purpose::BuyUnfiltered;
+    return load::calls_extender(view_.args(), pod) ? Purpose::Buy : Purpose::BuyUnfiltered;
   }
   // A pod that is not bound yet has no usage to miss.
   const bool known = pod.node_name.empty() ||

@@ -22,6 +22,31 @@ std::vector<PodPtr> take_out(const std::vector<RemovalUnderWay>& removals, fit::
 
 }  // namespace
 
+std::vector<Decision> Iteration::intentions() const {
+  std::vector<Decision> all;
+  const auto add = [&all](const auto& actions) {
+    for (const auto& action : actions) {
+      all.push_back(action.decision);
+    }
+  };
+  for (const Purchase& purchase : scale_up.purchases) {
+    add(purchase.increases);
+  }
+  add(minimums);
+  add(scale_down.removals);
+  add(request_answers);
+  return all;
+}
+
+Decision config_map_decision(const Subject& config_map, const Event& event, WallTime now) {
+  return {.time = now,
+          .controller = Controller::Nodes,
+          .subject = config_map,
+          .reason = event.reason,
+          .message = event.message,
+          .events = {event}};
+}
+
 Planner::Planner(const Settings& settings, ObjectKey priority_config_map, Now now)
     : settings_(settings),
       priority_config_map_(std::move(priority_config_map)),
@@ -46,7 +71,7 @@ Iteration Planner::iterate(const IterationInputs& inputs) {
   }
   add_upcoming(simulation, survey);
   iteration.triage = triage(view.cluster(), simulation, survey, take_out(inputs.under_way, simulation), settings_,
-                            now.wall, placements_);
+                            inputs.heed_pod_age ? now.wall : WallTime::max(), placements_);
   // A pod that is being drained and finds no room here stops further removals. It buys nothing: the scheduler may well
   // pack it as the scale-down did, and if not it will be pending soon enough.
   const bool homeless =
@@ -70,9 +95,9 @@ Iteration Planner::iterate(const IterationInputs& inputs) {
   if (load_check) {
     load_check->turn_to_scale_down();
   }
-  iteration.scale_down = scale_down_.plan(
-      {survey, view.cluster(), view.objects(), inputs.under_way, std::move(bookings.by_node), view.live(), now},
-      simulation);
+  iteration.scale_down = scale_down_.plan({survey, view.cluster(), view.objects(), inputs.under_way,
+                                           std::move(bookings.by_node), view.live(), now, inputs.judge_every_node},
+                                          simulation);
   // Room that has just been bought or promised may be on a node that looks unneeded.
   if (!iteration.scale_up.purchases.empty() || !iteration.request_answers.empty() || homeless) {
     iteration.scale_down.removals.clear();

@@ -19,6 +19,8 @@ struct IterationInputs {
   bool may_buy_for_requests = true;
   Now now;
   RandomChoice random;
+  bool heed_pod_age = true;       // False to decide as if every pending pod had waited long enough.
+  bool judge_every_node = false;  // As ScaleDownInputs'.
 };
 
 // Everything that one iteration has decided.
@@ -32,7 +34,13 @@ struct Iteration {
   bool picked_request = false;
   ScaleDownPlan scale_down;
   std::optional<Instant> recheck_at;
+
+  // The Decisions of the resizes, removals and answers to requests, none of which is applied yet.
+  [[nodiscard]] std::vector<Decision> intentions() const;
 };
+
+// The Decision that carries an Event about one of the two ConfigMaps.
+[[nodiscard]] Decision config_map_decision(const Subject& config_map, const Event& event, WallTime now);
 
 // One iteration of the node autoscaler, without its I/O. It holds what one term remembers.
 class Planner {

@@ -76,6 +76,15 @@ void recheck_after(SurveyResult& result, Instant deadline, Instant now) {
 
 }  // namespace
 
+Decision discard_decision(const Instance& instance, const Step& cause, WallTime now) {
+  return {.time = now,
+          .controller = Controller::Nodes,
+          .subject = Subject::of(*instance.record),
+          .current = 1,
+          .reason = cause.reason,
+          .message = cause.message};
+}
+
 struct Surveyor::State {
   struct Memory {
     GroupHistory history;

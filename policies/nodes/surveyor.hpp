@@ -28,6 +28,9 @@ struct Repair {
   Step cause;  // Its reason is DeleteUnregistered, DeleteFailed or StuckTarget.
 };
 
+// The Decision to delete a machine that has no Node to drain. The instance must have a record.
+[[nodiscard]] Decision discard_decision(const Instance& instance, const Step& cause, WallTime now);
+
 struct SurveyResult {
   Survey survey;
   std::vector<Event> events;        // For the status ConfigMap.

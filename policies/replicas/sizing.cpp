@@ -29,6 +29,30 @@ std::int64_t pods_needed(const Shape& shape, std::int64_t demand) {
   return pods;
 }
 
+bool sees_all_sets(const ReplicaPool& pool, const std::vector<std::string>& watched) {
+  return watched.empty() || std::ranges::all_of(pool.allowed_namespaces, [&watched](const std::string& allowed) {
+           return std::ranges::find(watched, allowed) != watched.end();
+         });
+}
+
+Decision pool_decision(const Shape& shape, const Step& problem, WallTime now) {
+  const std::int32_t replicas = shape.stateful_set ? shape.stateful_set->replicas : 0;
+  return {.time = now,
+          .controller = Controller::Replicas,
+          .subject = Subject::of(*shape.pool),
+          .current = replicas,
+          .desired = replicas,
+          .reason = problem.reason,
+          .message = problem.message};
+}
+
+Decision pool_decision(const Shape& shape, const SizeVerdict& verdict, WallTime now) {
+  Decision decision = pool_decision(shape, Step{std::string(to_string(verdict.reason)), verdict.message}, now);
+  decision.desired = verdict.desired;
+  decision.steps = verdict.steps;
+  return decision;
+}
+
 bool fits_below(const Shape& shape, std::int64_t demand, std::int32_t size) {
   const std::int64_t seats = std::ranges::lower_bound(shape.seats, size, {}, &Seat::ordinal) - shape.seats.begin();
   return seats * shape.pool->pod_capacity >= demand;

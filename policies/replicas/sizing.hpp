@@ -43,6 +43,13 @@ struct SizeVerdict {
   std::optional<Instant> recheck_at{};  // Set when time alone will change the answer.
 };
 
+// Whether every namespace that the pool allows is watched. `watched` is empty for all.
+[[nodiscard]] bool sees_all_sets(const ReplicaPool& pool, const std::vector<std::string>& watched);
+
+// What to say of a verdict, or of a shape's problem. The pool must exist. Neither is applied, and neither has Events.
+[[nodiscard]] Decision pool_decision(const Shape& shape, const SizeVerdict& verdict, WallTime now);
+[[nodiscard]] Decision pool_decision(const Shape& shape, const Step& problem, WallTime now);
+
 // Whether the schedulable pods below `size` can hold the demand.
 [[nodiscard]] bool fits_below(const Shape& shape, std::int64_t demand, std::int32_t size);
 

@@ -71,6 +71,28 @@ std::optional<Step> obstacle(const VirtualReplicaSet& set, const Shape& shape) {
   return shape.problem;
 }
 
+void enter_set(Ledger& ledger, const ReplicaPool& pool, const VirtualReplicaSet& set,
+               const std::vector<Placement>* stored) {
+  ledger.ask(Seniority::of(set), pool.allows(set.ns) ? set.asked() : 0);
+  // What an outsider's status claims must push nobody off a pod.
+  if (!pool.allows(set.ns)) {
+    ledger.hold(set.uid, {});
+  } else if (stored != nullptr) {
+    ledger.hold(set.uid, to_shares(*stored, pool.stateful_set));
+  }
+}
+
+Assignment assignment_of(const VirtualReplicaSet& set, const Shape& shape, const std::optional<Ledger>& ledger,
+                         const Step& shortfall) {
+  Assignment decided{.obstacle = obstacle(set, shape), .shortfall = shortfall};
+  if (ledger && set.usable()) {
+    decided.placements = to_placements(ledger->held(set.uid), shape.pool->stateful_set);
+  } else if (set.usable() && set.asked() == 0) {
+    decided.placements.emplace();
+  }
+  return decided;
+}
+
 SetStatus set_status(const VirtualReplicaSet& set, const Assignment& assignment, WallTime now) {
   SetStatus status = set.status;
   status.observed_generation = set.generation;

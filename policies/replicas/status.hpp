@@ -24,6 +24,13 @@ struct Assignment {
   Step shortfall;
 };
 
+// Tells the ledger what the set asks of the pool and, if `stored` is given, what it holds.
+void enter_set(Ledger& ledger, const ReplicaPool& pool, const VirtualReplicaSet& set,
+               const std::vector<Placement>* stored);
+// What the ledger has for the set. There is no ledger while the shape has a problem.
+[[nodiscard]] Assignment assignment_of(const VirtualReplicaSet& set, const Shape& shape,
+                                       const std::optional<Ledger>& ledger, const Step& shortfall);
+
 [[nodiscard]] SetStatus set_status(const VirtualReplicaSet& set, const Assignment& assignment, WallTime now);
 // The Decision that takes the set from its stored status to `next`.
 [[nodiscard]] Decision set_decision(const VirtualReplicaSet& set, const SetStatus& next, const Moves& moves,

@@ -109,7 +109,7 @@ void Pass::find_unneeded(std::vector<Finding>& findings) {
   for (Finding* finding : in_order(findings, Candidate, order)) {
     if (finding->memory.unneeded_since) {
       finding->outcome = simulate(*finding, relocator) ? Unneeded : Needed;
-    } else if (additions_left <= 0 || failures_left <= 0) {
+    } else if (!inputs_.judge_every_node && (additions_left <= 0 || failures_left <= 0)) {
       finding->outcome = NotSimulated;
       finding->why = {"NotSimulatedYet", "it is underutilized, and other nodes are being considered first"};
     } else if (simulate(*finding, relocator)) {

@@ -35,6 +35,8 @@ struct ScaleDownInputs {
   std::map<std::string, std::string> booked;
   bool cache_live = false;
   Now now;
+  // A loop spreads the first look at many nodes over several plans. One who asks only once cannot.
+  bool judge_every_node = false;
 };
 
 struct Removal {
