@@ -1,0 +1,130 @@
+#include "cli/plan/nodes.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "api/lease.hpp"
+#include "cli/plan/drafting.hpp"
+#include "cli/plan/node_rehearsal.hpp"
+
+namespace bellows::cli {
+namespace {
+
+// Returns why some template could not be read.
+std::optional<std::string> read_infrastructure(Source& source, nodes::ClusterApiProvider& provider) {
+  std::optional<std::string> problem;
+  for (const InfrastructureRef& ref : provider.infrastructure_needed()) {
+    const auto status =
+        source.object(ref.ns, {ref.group + "/" + (ref.version.empty() ? "v1" : ref.version), ref.kind, ref.name})
+            .and_then([](const std::string& text) { return decode_json(text, InfrastructureStatus::decode); });
+    if (status) {
+      provider.set_infrastructure(ref, *status);
+    } else if (!problem) {
+      problem = fmt::format("{} {}/{}: {}", ref.kind, ref.ns, ref.name, status.error());
+    }
+  }
+  return problem;
+}
+
+void note_rival(Plan& plan, Source& source, const RunOptions& options) {
+  const ObjectKey key{options.election.ns, std::string(nodes::rival_lease_name)};
+  for (const Change& change : source.objects(Kind::Lease).items) {
+    const LeaseRecord& record = as<WatchedLease>(change.after)->record;
+    if (change.after->key() == key && !record.holder.empty()) {
+      plan.unknowns.push_back(
+          fmt::format("{} holds the Lease {}, last renewed at {}. While cluster-autoscaler renews it, Bellows changes "
+                      "no node. This "
+                      "plan is what it would do after that.",
+                      record.holder, key.text(), format_time(record.renewed)));
+    }
+  }
+}
+
+// A dump that leaves a kind out looks exactly like a cluster that has none.
+void note_missing(Plan& plan, Source& source, const nodes::Survey& survey, const nodes::Settings& settings) {
+  const auto note = [&](bool matters, Kind kind, std::string_view consequence) {
+    const Changes& objects = source.objects(kind);
+    if (matters && objects.items.empty() && up_to_date(objects.state)) {
+      plan.unknowns.push_back(fmt::format("There are no {}, so {}.", resource_of(kind).qualified_name(), consequence));
+    }
+  };
+  note(true, Kind::Pod, "every node looks empty");
+  note(true, Kind::Node, "every machine looks as if it were still starting");
+  note(!survey.nodes.empty(), Kind::Machine, "no node is known to be in a group");
+  note(true, Kind::DaemonSet, "a node made from a group's description is taken to run none");
+  note(settings.scale_down.enabled, Kind::PodDisruptionBudget, "no budget keeps a node");
+  note(std::ranges::count(settings.scale_up.expanders, "priority") > 0, Kind::ConfigMap, "no group has a priority");
+  if (settings.requests.enabled) {
+    note(!source.objects(Kind::ProvisioningRequest).items.empty(), Kind::PodTemplate,
+         "no ProvisioningRequest is answered");
+  }
+  if (std::ranges::count(plan.decisions, "ControllerNotFound", &Decision::reason) > 0) {
+    plan.unknowns.emplace_back(
+        "A pod whose controller is missing keeps its node. A dump needs the ReplicaSets, StatefulSets, DaemonSets and "
+        "Jobs.");
+  }
+}
+
+void note_history(Plan& plan, const nodes::Survey& survey) {
+  if (std::ranges::any_of(plan.decisions,
+                          [](const Decision& decision) { return decision.desired > decision.current; })) {
+    plan.unknowns.emplace_back(
+        "Failed scale-ups are not known, so no group is backed off. Where the expanders leave a choice, `run` makes it "
+        "at "
+        "random, and may grow another group.");
+  }
+  if (std::ranges::any_of(survey.groups, [](const nodes::SurveyedGroup& group) { return group.upcoming > 0; })) {
+    plan.unknowns.emplace_back(
+        "When the nodes that are still to come were asked for is not known, so none counts as overdue.");
+  }
+}
+
+}  // namespace
+
+Plan plan_nodes(Source& source, const RunOptions& options, Now now) {
+  const nodes::Settings& settings = options.nodes.settings;
+  const std::optional<load::Args> load_aware =
+      options.controllers.contains(Controller::LoadAware) ? std::optional(options.load.args) : std::nullopt;
+  Plan plan;
+  nodes::View view(settings, options.nodes.cluster_api, load_aware);
+  const std::vector<Kind> kinds = nodes::View::kinds(settings, load_aware);
+  const bool by_priority = std::ranges::count(settings.scale_up.expanders, "priority") > 0;
+  for (const Kind kind : kinds) {
+    // A user who may not read these two must still get a plan.
+    const bool needless = kind == Kind::Lease || (kind == Kind::ConfigMap && !by_priority);
+    if (needless) {
+      view.apply({.kind = kind, .state = CacheState::Live, .synced = true}, now);
+    } else {
+      view.apply(source.objects(kind), now);
+    }
+  }
+  note_unlisted(plan, source, Controller::Nodes, kinds);
+  note_rival(plan, source, options);
+  if (view.loads()) {
+    if (const load::Poll poll = read_load(plan, source, *view.loads()); poll.nodes) {
+      view.apply_samples(*poll.nodes, poll.pods, now.wall);
+    }
+  }
+  const std::optional<std::string> unread = read_infrastructure(source, view.provider());
+
+  const nodes::Survey survey = rehearse_nodes(plan, view, settings, options.election.ns, now);
+
+  const bool undescribed =
+      std::ranges::count(plan.decisions, "NodeGroupSkipped", &Decision::reason) > 0 ||
+      std::ranges::any_of(survey.groups, [](const nodes::SurveyedGroup& group) { return !group.node_template; });
+  if (unread && undescribed) {
+    plan.unknowns.push_back(fmt::format(
+        "A group with no node may need its infrastructure template, and one could not be read: {}.", *unread));
+  }
+  if (survey.groups.empty()) {
+    plan.unknowns.emplace_back(
+        "There is no MachineDeployment, MachineSet or MachinePool that is autoscaled, so no node is added or removed.");
+  } else {
+    note_missing(plan, source, survey, settings);
+    note_history(plan, survey);
+  }
+  return plan;
+}
+
+}  // namespace bellows::cli
