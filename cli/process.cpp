@@ -92,7 +92,8 @@ Surroundings Process::surroundings() const {
 void Process::spawn_hpa(const PolicyEnvironment& policies) {
   policies_ = spawn_policies(supervisor_, clock_, policies);
   const ActorSpec spec = prepare("hpa", hpa::View::kinds());
-  supervisor_.host<ControllerActor>(spec, hpa::controller(surroundings(), options_.hpa, policies_));
+  autoscalers_ = std::make_shared<AutoscalerBoard>();
+  supervisor_.host<ControllerActor>(spec, hpa::controller(surroundings(), options_.hpa, policies_, autoscalers_));
 }
 
 void Process::spawn_replicas() {
@@ -148,7 +149,8 @@ AdminSources Process::admin_sources() const {
           .gate = gate_,
           .caches = caches_,
           .journal = journal_,
-          .registry = registry_};
+          .registry = registry_,
+          .autoscalers = autoscalers_};
 }
 
 }  // namespace bellows::cli

@@ -60,6 +60,7 @@ class Process {
   Journal::Address journal_;
   Informers informers_;
   PolicyDesks policies_;
+  std::shared_ptr<AutoscalerBoard> autoscalers_;
   std::vector<std::shared_ptr<const CacheStatus>> caches_;
   std::vector<Recipient<load::Samples>> sample_readers_;
   HttpServer::Handler extender_;

@@ -19,11 +19,10 @@ AutoscalerLoop::AutoscalerLoop(Workshop& workshop, AutoscalerPtr autoscaler)
     : workshop_(workshop),
       target_(workshop.mandate, workshop.discovery, workshop.view),
       status_(workshop.mandate, workshop.decoder, std::move(autoscaler),
-              {Controller::Hpa, workshop.options.status_interval, compare, &AutoscalerStatus::current_replicas}) {
+              {Controller::Hpa, workshop.options.status_interval, compare, &AutoscalerStatus::current_replicas}),
+      display_(workshop.telemetry, workshop.options, status_.object(), workshop.mandate.now()) {
   evaluate_soon();
 }
-
-AutoscalerLoop::~AutoscalerLoop() { count_difference(false); }
 
 void AutoscalerLoop::changed(const Autoscaler& before, AutoscalerPtr after) {
   if (OtherWriters::wrote(before, *after)) {
@@ -32,6 +31,11 @@ void AutoscalerLoop::changed(const Autoscaler& before, AutoscalerPtr after) {
   if (after->spec != before.spec || after->defect != before.defect || after->generation != before.generation) {
     evaluate_soon();
   }
+  if (shadowed()) {
+    history_ =
+        with_built_in_scale(std::move(history_), before, *after, workshop_.options.settings, workshop_.mandate.now());
+  }
+  display_.changed(after);
   status_.watched(std::move(after));
 }
 
@@ -211,16 +215,19 @@ void AutoscalerLoop::finish(Outcome outcome) {
   const std::shared_ptr<Evaluation> evaluation = std::move(evaluation_);
   Mandate& mandate = workshop_.mandate;
   workshop_.telemetry.evaluated(outcome, mandate.now() - evaluation->began, evaluation->reading_times);
+  std::optional<ShadowReport> shadow;
+  if (shadowed()) {
+    shadow = display_.compare(autoscaler(), outcome, last_decided_);
+    outcome.decision.steps.push_back(step_for(*shadow));
+  }
+  display_.show(autoscaler(), outcome, std::move(shadow), mandate.now());
   history_ = std::move(outcome.history);
 
   if (std::optional<Step> step = restraint()) {
-    count_difference(autoscaler().kind == Kind::HorizontalPodAutoscaler &&
-                     outcome.status.desired_replicas != autoscaler().status.desired_replicas);
     outcome.decision.steps.push_back(*std::move(step));
     outcome.decision.events.clear();
     status_.remember(std::move(outcome.status));
   } else {
-    count_difference(false);
     status_.write(std::move(outcome.status));
   }
   mandate.record(std::move(outcome.decision));
@@ -266,7 +273,7 @@ std::optional<Step> AutoscalerLoop::restraint() const {
   if (workshop_.mandate.dry_run()) {
     return dry_run_step();
   }
-  if (autoscaler().kind == Kind::HorizontalPodAutoscaler && workshop_.options.native == NativeMode::Shadow) {
+  if (shadowed()) {
     return Step{"Shadow", "Nothing is written: with --native-hpa=shadow the built-in controller scales this HPA."};
   }
   const Duration stand_back = stand_back_periods * workshop_.options.settings.sync_period;
@@ -278,10 +285,9 @@ std::optional<Step> AutoscalerLoop::restraint() const {
   return std::nullopt;
 }
 
-void AutoscalerLoop::count_difference(bool differs) {
-  if (differs != std::exchange(differs_, differs)) {
-    workshop_.telemetry.add_shadow_differences(differs ? 1 : -1);
-  }
+bool AutoscalerLoop::shadowed() const {
+  return autoscaler().kind == Kind::HorizontalPodAutoscaler &&
+         (workshop_.options.native == NativeMode::Shadow || workshop_.mandate.dry_run());
 }
 
 }  // namespace bellows::hpa

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "actors/hpa/consultation.hpp"
+#include "actors/hpa/display.hpp"
 #include "actors/hpa/metrics_reader.hpp"
 #include "actors/hpa/options.hpp"
 #include "actors/hpa/other_writers.hpp"
@@ -32,7 +33,7 @@ class AutoscalerLoop {
   AutoscalerLoop(Workshop& workshop, AutoscalerPtr autoscaler);
   AutoscalerLoop(const AutoscalerLoop&) = delete;
   AutoscalerLoop& operator=(const AutoscalerLoop&) = delete;
-  ~AutoscalerLoop();
+  ~AutoscalerLoop() = default;
 
   [[nodiscard]] const Autoscaler& autoscaler() const { return *status_.object(); }
 
@@ -74,7 +75,8 @@ class AutoscalerLoop {
   [[nodiscard]] Now moment();
   // Why this evaluation must write nothing, if it must not.
   [[nodiscard]] std::optional<Step> restraint() const;
-  void count_difference(bool differs);
+  // Whether the built-in controller scales it, and Bellows only compares.
+  [[nodiscard]] bool shadowed() const;
 
   Workshop& workshop_;
   Target target_;
@@ -83,7 +85,7 @@ class AutoscalerLoop {
   std::shared_ptr<Evaluation> evaluation_;  // Handlers hold it weakly: replacing it drops their answers.
   Instant last_decided_{};
   Instant last_asked_for_{};  // When it was last evaluated at a policy's request.
-  bool differs_ = false;
+  Display display_;
   Timer extra_evaluation_;
 };
 

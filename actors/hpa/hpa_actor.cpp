@@ -8,12 +8,12 @@ namespace {
 class HpaActor final : public ControllerActor {
  public:
   HpaActor(Context& context, const Address& self, Surroundings surroundings, const Options& options,
-           PolicyDesks policies)
+           PolicyDesks policies, std::shared_ptr<AutoscalerBoard> board)
       : context_(context),
         surroundings_(std::move(surroundings)),
         options_(options),
         policies_(std::move(policies)),
-        telemetry_(*surroundings_.registry),
+        telemetry_(*surroundings_.registry, std::move(board)),
         feed_(context.name(), surroundings_.informers, View::kinds(), self) {
     surroundings_.elector.send(Follow{context.name(), self});
   }
@@ -55,10 +55,11 @@ class HpaActor final : public ControllerActor {
 
 }  // namespace
 
-ControllerActor::Factory controller(Surroundings surroundings, Options options, PolicyDesks policies) {
-  return [around = std::move(surroundings), options, desks = std::move(policies)](
+ControllerActor::Factory controller(Surroundings surroundings, Options options, PolicyDesks policies,
+                                    std::shared_ptr<AutoscalerBoard> board) {
+  return [around = std::move(surroundings), options, desks = std::move(policies), shown = std::move(board)](
              Context& context, const ControllerActor::Address& self) {
-    return std::make_unique<HpaActor>(context, self, around, options, desks);
+    return std::make_unique<HpaActor>(context, self, around, options, desks, shown);
   };
 }
 

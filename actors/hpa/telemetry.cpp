@@ -58,17 +58,28 @@ struct Telemetry::Series {
   Timed evaluations;
   Timed metrics;
   prometheus::Gauge& shadow_differences;
+  prometheus::Family<prometheus::Gauge>& shadowed;
+  prometheus::Family<prometheus::Counter>& disagreements;
 };
 
-Telemetry::Telemetry(prometheus::Registry& registry)
+Telemetry::Telemetry(prometheus::Registry& registry, std::shared_ptr<AutoscalerBoard> board)
     : series_(new Series{
           {registry, "reconciliations_total", "reconciliation_duration_seconds", "evaluations of autoscalers"},
           {registry, "metric_computation_total", "metric_computation_duration_seconds", "computations of a metric"},
           prometheus::BuildGauge()
               .Name("bellows_hpa_shadow_differences")
-              .Help("Shadowed HPAs whose stored desiredReplicas is not what Bellows would choose now")
+              .Help("Shadowed HPAs on which Bellows and the built-in controller disagree, lag aside")
               .Register(registry)
-              .Add({})}) {}
+              .Add({}),
+          prometheus::BuildGauge()
+              .Name("bellows_hpa_shadow_autoscalers")
+              .Help("Shadowed HPAs, by how Bellows compares with the built-in controller and why")
+              .Register(registry),
+          prometheus::BuildCounter()
+              .Name("bellows_hpa_shadow_disagreements_total")
+              .Help("Times that Bellows and the built-in controller began to disagree on an HPA")
+              .Register(registry)}),
+      board_(std::move(board)) {}
 
 Telemetry::~Telemetry() = default;
 
@@ -80,6 +91,23 @@ void Telemetry::evaluated(const Outcome& outcome, Duration took, const std::vect
   }
 }
 
-void Telemetry::add_shadow_differences(int change) { series_->shadow_differences.Increment(change); }
+void Telemetry::shadow_changed(const std::optional<Finding>& from, const std::optional<Finding>& to) {
+  const auto differs = [](const std::optional<Finding>& finding) {
+    return finding && finding->first == ShadowVerdict::Differs;
+  };
+  const auto count = [&](const std::optional<Finding>& finding, int change) {
+    if (finding) {
+      const auto& [verdict, reason] = *finding;
+      series_->shadowed.Add({{"verdict", std::string(to_string(verdict))}, {"reason", std::string(reason)}})
+          .Increment(change);
+      series_->shadow_differences.Increment(differs(finding) ? change : 0);
+    }
+  };
+  count(from, -1);
+  count(to, 1);
+  if (differs(to) && !differs(from)) {
+    series_->disagreements.Add({{"reason", std::string(to->second)}}).Increment();
+  }
+}
 
 }  // namespace bellows::hpa

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "policies/hpa/decide.hpp"
+#include "runtime/admin/autoscaler_board.hpp"
 
 namespace prometheus {
 class Registry;
@@ -10,19 +11,25 @@ class Registry;
 
 namespace bellows::hpa {
 
-// kube-controller-manager's HPA metrics under their own names, and the count of shadowed HPAs that differ.
+// What the controller shows of its work: kube-controller-manager's HPA metrics under their own names, the shadow
+// report's, and the admin endpoint's board.
 class Telemetry {
  public:
-  explicit Telemetry(prometheus::Registry& registry);
+  using Finding = std::pair<ShadowVerdict, std::string_view>;  // With its reason.
+
+  Telemetry(prometheus::Registry& registry, std::shared_ptr<AutoscalerBoard> board);
   ~Telemetry();
 
   // `metric_times` has the time that each of the outcome's metrics took to read.
   void evaluated(const Outcome& outcome, Duration took, const std::vector<Duration>& metric_times);
-  void add_shadow_differences(int change);
+  // One HPA's verdict has changed. It has none before its first comparison, and after its last.
+  void shadow_changed(const std::optional<Finding>& from, const std::optional<Finding>& to);
+  [[nodiscard]] AutoscalerBoard& board() const { return *board_; }
 
  private:
   struct Series;
   std::unique_ptr<Series> series_;
+  std::shared_ptr<AutoscalerBoard> board_;
 };
 
 }  // namespace bellows::hpa

@@ -231,6 +231,10 @@ class Evaluation {
     const Assessment& leader = metrics[courses.real->recommendation.metric];
     set(scaling_active, true, "ValidMetricFound",
         fmt::format("The replica count follows {}.", name_of(*leader.metric->source)));
+    if (leader.statement.empty()) {
+      out_.leader = leader.metric->source;
+      out_.ratio = leader.measurement->ratio();
+    }
     steer(*courses.real, leader, doubt);
     judge(courses, metrics);
   }

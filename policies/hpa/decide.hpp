@@ -49,6 +49,9 @@ struct Outcome {
   Action action = Action::None;
   ErrorKind error = ErrorKind::None;
   std::vector<MetricOutcome> metrics;  // Empty if none was read.
+  // The signal that the count follows, and its reading over its target. Empty if none with a reading does.
+  Shared<MetricSource> leader;
+  std::optional<double> ratio;
 
   Verdict verdict = Verdict::NotEvaluated;
   std::optional<std::int32_t> without_tolerance;  // What `desired` would be with both tolerances 0.

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "runtime/clock.hpp"
 
@@ -47,6 +48,7 @@ struct ActorReport {
   Duration in_handler{};  // How long the present handler has run; zero between messages.
   DurationHistogram waits;
   DurationHistogram work;
+  std::vector<std::string> needs;  // The actors whose restart restarts this one. The Supervisor fills it in.
 };
 
 // The figures of one mailbox. They live outside the actor, and no handler runs under their lock, so they can be read

@@ -1,5 +1,6 @@
 #include "runtime/actor/supervisor.hpp"
 
+#include <algorithm>
 #include <condition_variable>
 #include <mutex>
 
@@ -32,8 +33,10 @@ class LiveCells {
 struct Supervisor::State {
   const Clock& clock;
   Random random;
+  // One of each for every actor, in the order of spawning.
   std::vector<std::shared_ptr<Probe>> probes;
   std::vector<std::shared_ptr<Port>> ports;
+  std::vector<std::vector<std::string>> needs;
   std::shared_ptr<LiveCells> live = std::make_shared<LiveCells>();
 };
 
@@ -52,8 +55,9 @@ Supervisor::~Supervisor() {
 std::vector<ActorReport> Supervisor::reports() const {
   std::vector<ActorReport> reports;
   reports.reserve(state_->probes.size());
-  for (const std::shared_ptr<Probe>& probe : state_->probes) {
-    reports.push_back(probe->report());
+  for (std::size_t index = 0; index < state_->probes.size(); ++index) {
+    reports.push_back(state_->probes[index]->report());
+    reports.back().needs = state_->needs.at(index);
   }
   return reports;
 }
@@ -72,7 +76,11 @@ std::shared_ptr<Cell> Supervisor::make_cell(const ActorSpec& spec) {
 void Supervisor::start(const ActorSpec& spec, const std::shared_ptr<Port>& port) {
   state_->ports.push_back(port);
   port->deliver(Incarnation::Any, signal::Start{});
+  std::vector<std::string>& names = state_->needs.emplace_back();
   for (const std::shared_ptr<Port>& need : spec.needs) {
+    if (const auto found = std::ranges::find(state_->ports, need); found != state_->ports.end()) {
+      names.push_back(state_->probes.at(static_cast<std::size_t>(found - state_->ports.begin()))->report().name);
+    }
     need->deliver(Incarnation::Any, signal::AddDependent{port});
   }
 }

@@ -4,10 +4,11 @@
 #include <array>
 #include <charconv>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "api/text.hpp"
 #include "runtime/admin/answers.hpp"
+#include "runtime/admin/page.hpp"
 #include "runtime/metrics/scrape.hpp"
 
 namespace bellows {
@@ -42,6 +43,13 @@ std::vector<CacheReport> cache_reports(const AdminSources& sources) {
   return reports;
 }
 
+// "a, b or c".
+template <class Words>
+std::string one_of(const Words& words) {
+  const auto last = std::prev(words.end());
+  return fmt::format("{} or {}", fmt::join(words.begin(), last, ", "), *last);
+}
+
 Result<std::size_t> parse_limit(std::string_view text) {
   std::size_t limit = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), limit);
@@ -52,37 +60,81 @@ Result<std::size_t> parse_limit(std::string_view text) {
   return limit;
 }
 
+Result<ShadowVerdict> parse_verdict(std::string_view text) {
+  const auto* found = std::ranges::find(shadow_verdict_names, text);
+  if (found == shadow_verdict_names.end()) {
+    return failure(fmt::format("verdict must be {}, not \"{}\"", one_of(shadow_verdict_names), printable(text, 64)));
+  }
+  return static_cast<ShadowVerdict>(found - shadow_verdict_names.begin());
+}
+
 // A misspelt parameter is refused, since ignoring it would give an answer that looks right.
-Result<DecisionFilter> parse_filter(const ServerRequest& request) {
-  DecisionFilter filter;
+Result<AutoscalerFilter> parse_filter(const ServerRequest& request, std::initializer_list<std::string_view> known) {
   for (const auto& [name, value] : request.query) {
-    if (name == "kind") {
-      filter.kind = value;
-    } else if (name == "namespace") {
-      filter.ns = value;
-    } else if (name == "name") {
-      filter.name = value;
-    } else if (name != "limit") {
-      return failure(fmt::format("\"{}\" is not a parameter: use kind, namespace, name or limit", printable(name, 64)));
-    } else if (!value.empty()) {
-      const Result<std::size_t> limit = parse_limit(value);
-      if (!limit) {
-        return failure(limit.error());
-      }
-      filter.limit = *limit;
+    if (std::ranges::find(known, name) == known.end()) {
+      return failure(fmt::format("\"{}\" is not a parameter: use {}", printable(name, 64), one_of(known)));
     }
+  }
+  const auto given = [&request](std::string_view name) {
+    const auto found = request.query.find(name);
+    return found == request.query.end() ? std::string() : found->second;
+  };
+  AutoscalerFilter filter{
+      .kind = given("kind"), .ns = given("namespace"), .name = given("name"), .search = given("search")};
+  if (const std::string text = given("limit"); !text.empty()) {
+    const Result<std::size_t> limit = parse_limit(text);
+    if (!limit) {
+      return failure(limit.error());
+    }
+    filter.limit = *limit;
+  }
+  if (const std::string text = given("verdict"); !text.empty()) {
+    const Result<ShadowVerdict> verdict = parse_verdict(text);
+    if (!verdict) {
+      return failure(verdict.error());
+    }
+    filter.verdict = *verdict;
   }
   return filter;
 }
 
+// An actor that was stuck when the lease went has not cleared its board.
+const AutoscalerBoard& board_of(const AdminSources& sources) {
+  static const AutoscalerBoard empty;
+  return sources.autoscalers && sources.gate->snapshot().leading ? *sources.autoscalers : empty;
+}
+
+ServerResponse list_autoscalers(const Call& call) {
+  const Result<AutoscalerFilter> filter =
+      parse_filter(call.request, {"kind", "namespace", "name", "verdict", "search", "limit"});
+  return filter ? answer::autoscalers(call.sources.gate->snapshot().holder, board_of(call.sources).list(*filter))
+                : answer::error(400, filter.error());
+}
+
+ServerResponse find_history(const Call& call) {
+  Result<AutoscalerFilter> filter = parse_filter(call.request, {"kind", "namespace", "name"});
+  if (!filter || filter->name.empty()) {
+    return answer::error(400, filter ? "name is required" : filter.error());
+  }
+  filter->limit = 2;
+  const std::vector<AutoscalerHistory> found = board_of(call.sources).histories(*filter);
+  if (found.size() == 1) {
+    return answer::history(found.front());
+  }
+  const std::string name = printable(ObjectKey{filter->ns, filter->name}.text(), 320);
+  return found.empty()
+             ? answer::error(404, fmt::format("this process evaluates no such autoscaler as {}", name))
+             : answer::error(400, fmt::format("several autoscalers are named {}: give kind and namespace", name));
+}
+
 void serve_decisions(const Call& call) {
-  Result<DecisionFilter> filter = parse_filter(call.request);
+  const Result<AutoscalerFilter> filter = parse_filter(call.request, {"kind", "namespace", "name", "limit"});
   if (!filter) {
     call.respond(answer::error(400, filter.error()));
     return;
   }
   call.sources.journal.send(
-      {*std::move(filter),
+      {{filter->kind, filter->ns, filter->name, filter->limit},
        [respond = call.respond, holder = call.sources.gate->snapshot().holder](const std::vector<Decision>& decisions) {
          respond(answer::decisions(holder, decisions));
        }});
@@ -102,14 +154,16 @@ void serve_metrics(const Call& call) {
                 .actors = sources.actors(),
                 .caches = cache_reports(sources)};
   scrape.now = sources.clock->boot();
+  scrape.oldest_evaluation_age = board_of(sources).oldest_evaluation_age(scrape.now);
   call.respond(
       {.content_type = "text/plain; version=0.0.4; charset=utf-8", .body = metrics_text(scrape, *sources.registry)});
 }
 
 void serve_index(const Call& call);
 
-constexpr std::array<Route, 9> routes{{
-    {"/", "This list", false, serve_index},
+constexpr std::array<Route, 12> routes{{
+    {"/", "A page for people", false, [](const Call& call) { call.respond(admin_page()); }},
+    {"/routes", "This list", false, serve_index},
     {"/healthz", "200 unless an actor is stuck or keeps crashing", true,
      [](const Call& call) { call.respond(answer::health(call.sources.actors())); }},
     {"/health-check", "The same, under cluster-autoscaler's name", true,
@@ -123,12 +177,16 @@ constexpr std::array<Route, 9> routes{{
      [](const Call& call) { call.respond(answer::actors(call.sources.actors())); }},
     {"/caches", "Each cache's state and size", false, serve_caches},
     {"/decisions", "Recent decisions, newest first; takes ?kind=&namespace=&name=&limit=", false, serve_decisions},
+    {"/autoscalers", "Each autoscaler, and the shadow report; takes ?kind=&namespace=&name=&verdict=&search=&limit=",
+     false, [](const Call& call) { call.respond(list_autoscalers(call)); }},
+    {"/history", "One autoscaler's readings and replicas over the last hour; takes ?kind=&namespace=&name=", false,
+     [](const Call& call) { call.respond(find_history(call)); }},
 }};
 
 void serve_index(const Call& call) {
   std::string page = fmt::format("Bellows {}\n\n", call.sources.version);
   for (const Route& route : routes) {
-    page += fmt::format("{:<12}{}\n", route.path, route.help);
+    page += fmt::format("{:<15}{}\n", route.path, route.help);
   }
   call.respond({.content_type = "text/plain; charset=utf-8", .body = std::move(page)});
 }

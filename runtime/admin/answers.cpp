@@ -1,5 +1,7 @@
 #include "runtime/admin/answers.hpp"
 
+#include <cmath>
+
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
 #include <fmt/core.h>
@@ -43,12 +45,16 @@ ServerResponse verdict(const std::vector<std::string>& problems) {
 }
 
 std::string json_actor(const ActorReport& actor) {
+  std::string needs;
+  for (const std::string& name : actor.needs) {
+    needs += (needs.empty() ? "" : ",") + json_string(name);
+  }
   return fmt::format(
       R"({{"name":{},"state":"{}","restarts":{},"mailbox":{{"depth":{},"highWater":{},"oldestWaitSeconds":{}}},)"
-      R"("processed":{},"busySeconds":{},"inHandlerSeconds":{}}})",
+      R"("processed":{},"busySeconds":{},"inHandlerSeconds":{},"needs":[{}]}})",
       json_string(actor.name), to_string(actor.state), actor.restarts, actor.depth, actor.high_water,
       json_seconds(actor.oldest_wait), actor.processed, json_seconds(actor.work.sum + actor.in_handler),
-      json_seconds(actor.in_handler));
+      json_seconds(actor.in_handler), needs);
 }
 
 std::string json_cache(const CacheReport& cache, Instant now) {
@@ -56,6 +62,29 @@ std::string json_cache(const CacheReport& cache, Instant now) {
       R"({{"resource":"{}","state":"{}","synced":{},"objects":{},"unusable":{},"lastContactSeconds":{},"problem":{}}})",
       cache.resource(), to_string(cache.state), cache.synced, cache.objects, cache.unusable,
       cache.last_contact ? json_seconds(now - *cache.last_contact) : "null", json_string(cache.problem));
+}
+
+std::string json_shadow(const ShadowReport& shadow) {
+  return fmt::format(R"({{"verdict":"{}","builtIn":{},"reason":"{}","message":{}}})", to_string(shadow.verdict),
+                     shadow.built_in ? std::to_string(*shadow.built_in) : "null", shadow.reason,
+                     json_string(shadow.message));
+}
+
+std::string json_autoscaler(const AutoscalerListing::Item& item) {
+  const Autoscaler& autoscaler = *item.autoscaler;
+  const Standing& standing = item.standing;
+  return fmt::format(R"({{"kind":"{}","namespace":{},"name":{},"target":{{"kind":{},"name":{}}},)"
+                     R"("current":{},"desired":{},"reason":{},"shadow":{}}})",
+                     resource_of(autoscaler.kind).kind, json_string(autoscaler.ns), json_string(autoscaler.name),
+                     json_string(autoscaler.spec->target.kind), json_string(autoscaler.spec->target.name),
+                     standing.current, standing.desired, json_string(standing.reason),
+                     standing.shadow ? json_shadow(*standing.shadow) : "null");
+}
+
+std::string json_point(const Trace::Point& point) {
+  return fmt::format(R"({{"time":"{}","ratio":{},"current":{},"desired":{}}})", format_time(point.time),
+                     std::isfinite(point.ratio) ? fmt::format("{}", point.ratio) : "null", point.current,
+                     point.desired);
 }
 
 }  // namespace
@@ -110,6 +139,23 @@ ServerResponse caches(const std::vector<CacheReport>& caches, Instant now) {
 ServerResponse decisions(std::string_view holder, const std::vector<Decision>& decisions) {
   const auto encode = [](const Decision& decision) { return boost::json::serialize(decision.encode()); };
   return json_object(200, R"("holder":{},"decisions":{})", json_string(holder), json_list(decisions, encode));
+}
+
+ServerResponse autoscalers(std::string_view holder, const AutoscalerListing& listing) {
+  std::string verdicts;
+  for (std::size_t index = 0; index < listing.verdicts.size(); ++index) {
+    verdicts +=
+        fmt::format(R"({}"{}":{})", index == 0 ? "" : ",", shadow_verdict_names.at(index), listing.verdicts.at(index));
+  }
+  return json_object(200, R"("holder":{},"total":{},"shadow":{{{}}},"autoscalers":{})", json_string(holder),
+                     listing.total, verdicts, json_list(listing.items, json_autoscaler));
+}
+
+ServerResponse history(const AutoscalerHistory& history) {
+  const Standing& standing = history.standing;
+  return json_object(200, R"("metric":{},"tolerance":{{"down":{:.9g},"up":{:.9g}}},"points":{})",
+                     json_string(standing.metric->name), standing.tolerance_down, standing.tolerance_up,
+                     json_list(history.points, json_point));
 }
 
 }  // namespace bellows::answer

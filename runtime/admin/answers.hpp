@@ -6,6 +6,7 @@
 
 #include "model/decision.hpp"
 #include "runtime/actor/probe.hpp"
+#include "runtime/admin/autoscaler_board.hpp"
 #include "runtime/cache_status.hpp"
 #include "runtime/kube/lease_gate.hpp"
 #include "runtime/net/http_server.hpp"
@@ -21,5 +22,7 @@ namespace bellows::answer {
 [[nodiscard]] ServerResponse caches(const std::vector<CacheReport>& caches, Instant now);
 // The journal has already made the decisions' texts printable.
 [[nodiscard]] ServerResponse decisions(std::string_view holder, const std::vector<Decision>& decisions);
+[[nodiscard]] ServerResponse autoscalers(std::string_view holder, const AutoscalerListing& listing);
+[[nodiscard]] ServerResponse history(const AutoscalerHistory& history);
 
 }  // namespace bellows::answer
