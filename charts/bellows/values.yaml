@@ -91,6 +91,8 @@ image:
   repository: bellows
   # Empty means the chart's appVersion.
   tag: ""
+  # Pins the image, as in sha256:0123…, whatever the tag.
+  digest: ""
   # When the kubelet pulls the image.
   pullPolicy: IfNotPresent
 
@@ -155,5 +157,60 @@ nodeSelector:
 # The pods' tolerations.
 tolerations: []
 
-# The pods' affinity.
+# The pods' affinity. Empty means that they prefer different nodes.
 affinity: {}
+
+# As in a pod's `topologySpreadConstraints`. One without a labelSelector gets that of this release's pods.
+topologySpreadConstraints:
+  - topologyKey: topology.kubernetes.io/zone
+    maxSkew: 1
+    whenUnsatisfiable: ScheduleAnyway
+
+# A full cluster needs its autoscaler most. Some clusters admit this class only in kube-system, or in a namespace that
+# has a ResourceQuota for it. Empty means none.
+priorityClassName: system-cluster-critical
+
+podDisruptionBudget:
+  # Whether a drain must leave the other replicas running.
+  enabled: true
+  # How many pods, or what share of them, may be down at once.
+  maxUnavailable: 1
+
+networkPolicy:
+  # Whether to close every port of the pods but the two below. `kubectl port-forward` and the probes still work.
+  enabled: false
+  # Who may reach `probePort`, as in a NetworkPolicy's `from`. Empty means anyone.
+  metricsFrom: []
+  # Who may reach the extender. Empty means anyone. A kube-scheduler on the host's network needs an ipBlock.
+  extenderFrom: []
+  # A NetworkPolicy's `egress` rules. They must allow the API server, and DNS, Prometheus and the management cluster
+  # if Bellows uses them. Empty means that egress is not limited.
+  egress: []
+
+monitoring:
+  # The `job` label that the ServiceMonitor sets and the alerts select. Empty means NAMESPACE/NAME of the Deployment.
+  job: ""
+  # Needs the Prometheus Operator's CRDs.
+  serviceMonitor:
+    # Whether to create a ServiceMonitor, and a Service for it.
+    enabled: false
+    # More labels, by which your Prometheus selects it.
+    labels: {}
+    # The time between scrapes.
+    interval: 30s
+  # Needs the Prometheus Operator's CRDs.
+  alerts:
+    # Whether to create a PrometheusRule.
+    enabled: false
+    # More labels, by which your Prometheus selects it.
+    labels: {}
+    # BellowsEvaluationsLate fires above this. Keep it well above the sync period.
+    maxEvaluationAgeSeconds: 120
+  dashboard:
+    # Whether to create a ConfigMap that holds the Grafana dashboard. It serves every release, so one is enough.
+    enabled: false
+    # The labels by which Grafana's sidecar finds it.
+    labels:
+      grafana_dashboard: "1"
+    # Annotations for the ConfigMap, such as one that names a folder.
+    annotations: {}

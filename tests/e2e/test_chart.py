@@ -1,23 +1,42 @@
 import json
+import os
+import re
+import socket
 
 import pytest
+import yaml
 
-from sandbox.api import CRD, DEPLOYMENT, NAMESPACE, POD_AUTOSCALER
+from sandbox.api import CRD, DEPLOYMENT, NAMESPACE, POD, POD_AUTOSCALER, POD_DISRUPTION_BUDGET, Kind
+from sandbox.binaries import binary
 from sandbox.control_plane import ControlPlane
+from sandbox.crds import define_kind
 from sandbox.errors import SandboxError
-from sandbox.processes import open_workspace
+from sandbox.processes import open_workspace, run
 from sandbox.release import CHART, Release
 from sandbox.replica import ROOT
-from sandbox.waiting import wait_until_equal
+from sandbox.waiting import wait_for, wait_until_equal
+
+from .chart import rendered
 
 AUTOSCALERS_CRD = CRD.path(name="podautoscalers.bellows.dev")
+OPERATOR_KINDS = [Kind("monitoring.coreos.com/v1", name, f"{name.lower()}s")
+                  for name in ("ServiceMonitor", "PrometheusRule")]
+KINDS = ["Deployment", "ServiceAccount", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding", "Service",
+         "ConfigMap", "PodDisruptionBudget", "NetworkPolicy", "ServiceMonitor", "PrometheusRule"]
+MONITORING = {"namespaceSelector": {"matchLabels": {"team": "monitoring"}}}
+CONTROL_PLANE = {"ipBlock": {"cidr": "192.0.2.0/24"}}
+EVERYTHING = {
+    "controllers": ["hpa", "replicas", "nodes", "load-aware"], "loadAware": {"tlsSecret": "extender"},
+    "networkPolicy": {"enabled": True, "metricsFrom": [MONITORING], "extenderFrom": [CONTROL_PLANE],
+                      "egress": [{"to": [CONTROL_PLANE]}]},
+    "monitoring": {part: {"enabled": True} for part in ("serviceMonitor", "alerts", "dashboard")}}
 
 
 def test_the_chart_installs_upgrades_only_over_current_crds_and_leaves_users_objects_behind():
     with open_workspace() as workspace:
         plane = ControlPlane(workspace)  # One of its own, which has never seen the CRDs.
         release = Release(plane, "bellows")
-        assert "/decisions" in release.install({})
+        assert "--lease-namespace bellows --lease-name bellows" in release.install({})
         assert plane.api.get(DEPLOYMENT.path("bellows", "bellows"))["spec"]["replicas"] == 2
 
         def refused_until_the_crds_are_applied(cause, values):
@@ -26,6 +45,10 @@ def test_the_chart_installs_upgrades_only_over_current_crds_and_leaves_users_obj
             plane.kubectl("apply", "--server-side", "--force-conflicts", "-f-", stdin=plane.helm("show", "crds", CHART))
             release.install(values)
 
+        def installed_kinds():
+            return set(plane.kubectl("get", ",".join(KINDS), "--all-namespaces", "--output=jsonpath={.items[*].kind}",
+                                     "--selector=app.kubernetes.io/name=bellows").split())
+
         plane.kubectl("delete", "-f", CHART / "crds")
         refused_until_the_crds_are_applied("podautoscalers.bellows.dev is not installed", {})
         plane.api.patch(AUTOSCALERS_CRD, {"metadata": {"annotations": {"bellows.dev/crd-revision": "0"}}})
@@ -33,28 +56,80 @@ def test_the_chart_installs_upgrades_only_over_current_crds_and_leaves_users_obj
         assert "--native-hpa=manage" in release.pod_spec()["containers"][0]["args"]
 
         plane.kubectl("apply", "-f", ROOT / "examples/podautoscaler.yaml")
+        for kind in OPERATOR_KINDS:
+            define_kind(plane.api, kind)
+        release.install(EVERYTHING)
+        assert installed_kinds() == set(KINDS)
         release.uninstall()
-        assert plane.kubectl("get", "deployments,serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings",
-                             "--all-namespaces", "--selector=app.kubernetes.io/name=bellows", "--output=name") == ""
+        assert installed_kinds() == set()
         assert plane.api.get(POD_AUTOSCALER.path("default", "web"))["spec"]["maxReplicas"] == 20
 
 
-def test_the_pods_are_admitted_under_the_restricted_standard(sandbox, ns, release):
+def test_the_chart_is_clean_under_strict_lint_with_every_part_on():
+    assert "0 chart(s) failed" in run([binary("helm"), "lint", "--strict", CHART, "--values=-"],
+                                      stdin=json.dumps(EVERYTHING))
+
+
+def test_the_pods_are_restricted_critical_and_apart_and_a_drain_takes_one_at_a_time(sandbox, ns, release):
     sandbox.api.patch(NAMESPACE.path(name=ns.name),
                       {"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}})
     release.install({"watchNamespaces": [ns.name]})
-    wait_until_equal(lambda: ns.ready_replicas("bellows"), 2)
+    wait_until_equal(lambda: ns.get(POD_DISRUPTION_BUDGET, "bellows")["status"]["disruptionsAllowed"], 1)
+    first, second = ns.items(POD)
+    assert first["spec"]["nodeName"] != second["spec"]["nodeName"]
+    assert first["spec"]["priority"] == 2_000_000_000
+
+
+def test_the_command_in_the_notes_forwards_to_the_host_that_holds_the_lease(sandbox, ns, release):
+    notes = release.install({"watchNamespaces": [ns.name], "replicaCount": 0})
+    bellows = release.start()
+    wait_for("Bellows to lead", bellows.leading)
+    # No kubelet is there to forward to, so that line is only printed.
+    command = re.sub(r"kubectl(?=.* port-forward)", "echo kubectl", notes[notes.index("leader="):])
+    printed = run(["sh", "-c", command], {"PATH": f"{binary('kubectl').parent}:{os.defpath}",
+                                          "HOME": str(sandbox.plane.workspace.folder),
+                                          "KUBECONFIG": str(sandbox.plane.admin_kubeconfig)})
+    assert printed == f"kubectl -n {ns.name} port-forward pod/{socket.gethostname()} 8080\n"
+
+
+def test_a_spread_constraint_gets_the_pods_selector_unless_it_has_its_own():
+    own = {"matchLabels": {"tier": "control"}}
+    deployment, = rendered({"topologySpreadConstraints": [{"topologyKey": "rack"}, {"labelSelector": own}]},
+                           "Deployment")
+    assert deployment["spec"]["template"]["spec"]["topologySpreadConstraints"] == [
+        {"topologyKey": "rack", "labelSelector": deployment["spec"]["selector"]}, {"labelSelector": own}]
+
+
+@pytest.mark.parametrize("values, rules", [
+    ({"networkPolicy": {"enabled": True}}, {"policyTypes": ["Ingress"], "ingress": [{"ports": [{"port": 8081}]}]}),
+    (EVERYTHING, {"policyTypes": ["Ingress", "Egress"], "egress": [{"to": [CONTROL_PLANE]}],
+                  "ingress": [{"ports": [{"port": 8081}], "from": [MONITORING]},
+                              {"ports": [{"port": 8888}], "from": [CONTROL_PLANE]}]})])
+def test_the_network_policy_opens_only_the_ports_in_use(values, rules):
+    deployment, policy = rendered(values, "Deployment", "NetworkPolicy")
+    assert policy["spec"] == {"podSelector": deployment["spec"]["selector"], **rules}
+
+
+def test_the_service_monitor_leads_to_the_metrics_port_of_every_replica():
+    deployment, monitor, *services = rendered({**EVERYTHING, "fullnameOverride": "b" * 63},
+                                              "Deployment", "ServiceMonitor", "Service")
+    service, = [each for each in services
+                if monitor["spec"]["selector"]["matchLabels"].items() <= each["metadata"]["labels"].items()]
+    assert len(service["metadata"]["name"]) == 63
+    assert service["spec"]["selector"] == deployment["spec"]["selector"]["matchLabels"]
+    target = {port["name"]: port["targetPort"] for port in service["spec"]["ports"]}
+    container = deployment["spec"]["template"]["spec"]["containers"][0]
+    number = {port["name"]: port["containerPort"] for port in container["ports"]}
+    assert f"--probe-address=:{number[target[monitor['spec']['endpoints'][0]['port']]]}" in container["args"]
 
 
 def rendered_writes(sandbox, *settings):
     """What the chart lets Bellows write, as (kind of role, namespace, resource)."""
     manifests = sandbox.plane.helm("template", "bellows", CHART, "--namespace=ops", "--show-only=templates/rbac.yaml",
                                    *(f"--set={setting}" for setting in settings))
-    lines = sandbox.plane.kubectl("create", "--dry-run=client", "--validate=false", "-f-",
-                                  '--output=jsonpath={@}{"\\n"}', stdin=manifests).splitlines()
     return {(role["kind"], role["metadata"].get("namespace"), resource)
-            for role in map(json.loads, lines) for rule in role.get("rules", []) for resource in rule["resources"]
-            if not set(rule["verbs"]) <= {"get", "list", "watch"}}
+            for role in yaml.safe_load_all(manifests) for rule in role.get("rules", [])
+            for resource in rule["resources"] if not set(rule["verbs"]) <= {"get", "list", "watch"}}
 
 
 WRITTEN = ["*/scale", "podautoscalers/status", "statefulsets/scale", "replicapools/status",
@@ -118,6 +193,8 @@ PROMETHEUS = "prometheus.url=https://127.0.0.1,prometheus.secret"
     ("controllers={load-aware},loadAware.insecure=true,loadAware.tlsSecret=a", "exactly one"),
     ("controllers={load-aware},loadAware.insecure=true,loadAware.port=8081", "probePort"),
     ("controllers={load-aware},loadAware.insecure=true,watchNamespaces={a}", "watchNamespaces"),
+    ("image.digest=latest", "digest"), ("podDisruptionBudget.maxUnavailable=half", "maxUnavailable"),
+    ("monitoring.alerts.enable=true", "enable"), ("monitoring.serviceMonitor.interval=30", "interval"),
     ("controllers={nodes},watchNamespaces={a}", "watchNamespaces"), ("nodes.autoDiscovery={asg:x}", "autoDiscovery")])
 def test_a_mistake_in_the_values_fails_the_install_and_is_named(sandbox, setting, complaint):
     with pytest.raises(SandboxError, match=complaint):

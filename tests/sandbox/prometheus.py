@@ -10,10 +10,11 @@ from .errors import SandboxError
 from .processes import LOOPBACK, free_port
 
 
-def _program() -> str:
-    if found := shutil.which("prometheus") or shutil.which("prometheus", path=cache_folder()):
+def find_program(name: str) -> str:
+    """One of those in Debian's prometheus package."""
+    if found := shutil.which(name) or shutil.which(name, path=cache_folder()):
         return found
-    raise SandboxError(f"prometheus is neither on PATH nor in {cache_folder()}; scripts/setup fetches it")
+    raise SandboxError(f"{name} is neither on PATH nor in {cache_folder()}; scripts/setup --test fetches it")
 
 
 def _start_exporter(series: dict[str, float]) -> HTTPServer:
@@ -42,7 +43,7 @@ class Prometheus:
         self.series: dict[str, float] = {}  # What the exporter reports, by name with labels.
         certificate = plane.certificate.read_text()
         self.credentials = {"ca.crt": certificate, "tls.crt": certificate, "tls.key": plane.key.read_text()}
-        program = _program()
+        program = find_program("prometheus")
         address = f"{LOOPBACK}:{free_port()}"
         self.url = f"https://{address}"
         self._exporter = _start_exporter(self.series)

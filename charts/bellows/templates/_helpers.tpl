@@ -32,3 +32,49 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
 {{- end }}
+
+{{/* The `metadata` of an object in the release's namespace. Takes `root`, and optionally `suffix` and more `labels`. */}}
+{{- define "bellows.metadata" -}}
+{{- $name := include "bellows.fullname" .root }}
+{{- with .suffix }}
+{{- /* A Service's name has at most 63 characters. */}}
+{{- $name = printf "%s-%s" ($name | trunc (sub 62 (len .) | int) | trimSuffix "-") . }}
+{{- end -}}
+name: {{ quote $name }}
+namespace: {{ quote .root.Release.Namespace }}
+labels:
+  {{- merge (include "bellows.labels" .root | fromYaml) (.labels | default dict) | toYaml | nindent 2 }}
+{{- end }}
+
+{{- define "bellows.image" -}}
+{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}{{ with .Values.image.digest }}@{{ . }}{{ end }}
+{{- end }}
+
+{{- define "bellows.job" -}}
+{{ .Values.monitoring.job | default (printf "%s/%s" .Release.Namespace (include "bellows.fullname" .)) }}
+{{- end }}
+
+{{/*
+Keeps the standby away from the leader. Nodes are told apart by affinity, not by a second spread constraint: the
+scheduler ignores all of a pod's soft constraints on a node that lacks the label of one, as nodes without zones do.
+*/}}
+{{- define "bellows.spread" }}
+{{- $ours := dict "matchLabels" (include "bellows.selectorLabels" . | fromYaml) }}
+affinity:
+  {{- with .Values.affinity }}
+  {{- toYaml . | nindent 2 }}
+  {{- else }}
+  podAntiAffinity:
+    preferredDuringSchedulingIgnoredDuringExecution:
+      - weight: 100
+        podAffinityTerm:
+          topologyKey: kubernetes.io/hostname
+          labelSelector: {{ toJson $ours }}
+  {{- end }}
+{{- with .Values.topologySpreadConstraints }}
+topologySpreadConstraints:
+  {{- range . }}
+  - {{ set (deepCopy .) "labelSelector" (.labelSelector | default $ours) | toJson }}
+  {{- end }}
+{{- end }}
+{{- end }}
