@@ -23,12 +23,12 @@ class ControlPlane:
         self.workspace = workspace
         self.certificate, self.key = workspace.folder / "tls.crt", workspace.folder / "tls.key"
         self.audit = audit.AuditLog(workspace.write("audit.log", ""))
-        self._port = free_port()
+        self.port = free_port()
         run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-days", "30",
              "-subj", "/CN=sandbox", "-addext", f"subjectAltName=IP:{LOOPBACK},DNS:localhost",
              "-out", self.certificate, "-keyout", self.key])
         token = secrets.token_urlsafe()
-        self.api = Client(self._port, self.certificate, token)
+        self.api = Client(self.port, self.certificate, token)
         self.admin_kubeconfig = self.kubeconfig(token)
         self._api_server_flags = self._flags(self._start_etcd(), token)
         self.start_api_server()
@@ -58,7 +58,7 @@ class ControlPlane:
             f"--tls-private-key-file={self.key}", "--authorization-always-allow-paths=/metrics"])
 
     def kubeconfig(self, token: str, port: int | None = None) -> Path:
-        server = f"https://{LOOPBACK}:{port or self._port}"
+        server = f"https://{LOOPBACK}:{port or self.port}"
         return self.workspace.write("kubeconfig", json.dumps({
             "apiVersion": "v1", "kind": "Config", "current-context": "sandbox",
             "contexts": [{"name": "sandbox", "context": {"cluster": "sandbox", "user": "sandbox"}}],
@@ -93,7 +93,7 @@ class ControlPlane:
         tokens = self.workspace.write("tokens.csv", f"{admin_token},admin,admin,system:masters\n")
         policy = self.workspace.write("audit-policy.json", json.dumps(audit.POLICY))
         return [
-            f"--etcd-servers={etcd_url}", f"--bind-address={LOOPBACK}", f"--secure-port={self._port}", FEATURE_GATES,
+            f"--etcd-servers={etcd_url}", f"--bind-address={LOOPBACK}", f"--secure-port={self.port}", FEATURE_GATES,
             # Endpoints may not hold a loopback address, so the `kubernetes` Service gets none.
             f"--advertise-address={LOOPBACK}", "--endpoint-reconciler-type=none",
             "--service-cluster-ip-range=10.0.0.0/24",

@@ -1,11 +1,13 @@
 """Installs the chart, and runs Bellows as the chart's pods would."""
 import base64
 import json
+from collections.abc import Callable
 from pathlib import Path
 
 from .api import CONFIG_MAP, DEPLOYMENT, POD, SECRET, SERVICE_ACCOUNT, Json
 from .control_plane import ControlPlane
-from .processes import free_port
+from .image import Image
+from .processes import LOOPBACK, Process, free_port
 from .replica import ROOT, Endpoint, Replica, bellows_binary
 
 CHART = ROOT / "charts" / "bellows"
@@ -53,6 +55,38 @@ class Release:
         Only what a pod gets from its kubelet differs: the token is in a kubeconfig, mounted files are in the
         workspace, and the ports are on loopback.
         """
+        def start(arguments: list[str], env: dict[str, str], files: dict[str, str], token: str) -> Process:
+            for mounted, text in files.items():
+                file = self._plane.workspace.write(Path(mounted).name, text)
+                arguments = [argument.replace(mounted, str(file)) for argument in arguments]
+            return self._plane.workspace.start([binary or bellows_binary(), *arguments,
+                                                f"--kubeconfig={self._plane.kubeconfig(token)}"], env)
+
+        return self._launch(start)
+
+    def launch_in(self, image: Image) -> Replica:
+        """The same in the image's file system, as the pod's user, with the files and variables that a kubelet gives."""
+        def start(arguments: list[str], env: dict[str, str], files: dict[str, str], token: str) -> Process:
+            account = {"token": token, "ca.crt": self._plane.certificate.read_text(), "namespace": self.namespace}
+            files |= {f"/var/run/secrets/kubernetes.io/serviceaccount/{name}": text for name, text in account.items()}
+            files["/etc/hosts"] = f"{LOOPBACK} localhost\n"  # A name, so that the image has to resolve one.
+            env |= {"KUBERNETES_SERVICE_HOST": "localhost", "KUBERNETES_SERVICE_PORT": str(self._plane.port)}
+            user = "{runAsUser}:{runAsGroup}".format(**self.pod_spec()["securityContext"])
+            return self._plane.workspace.start([*image.command(files, user), *arguments], env)
+
+        return self._launch(start)
+
+    def start(self, binary: Path | None = None) -> Replica:
+        replica = self.launch(binary)
+        replica.wait_until_ready()
+        return replica
+
+    def stop(self) -> None:
+        for replica in self.replicas:
+            replica.process.stop()
+
+    def _launch(self, start: Callable[[list[str], dict[str, str], dict[str, str], str], Process]) -> Replica:
+        """`start` gets the container's arguments, its environment, its mounted files and its token."""
         pod = self.pod_spec()
         container = pod["containers"][0]
         name = f"{self.NAME}-replica-{len(self.replicas)}"
@@ -64,22 +98,9 @@ class Release:
         listeners = {"--probe-address": probes, "--extender-address": extender}
         arguments = [f"{flag}={listeners[flag].address}" if (flag := argument.split("=")[0]) in listeners
                      else _expand(argument, env) for argument in container["args"]]
-        for mounted, file in self._mounted_files(pod).items():
-            arguments = [argument.replace(mounted, str(file)) for argument in arguments]
-        process = self._plane.workspace.start([binary or bellows_binary(), *arguments,
-                                               f"--admin-address={admin.address}",
-                                               f"--kubeconfig={self._plane.kubeconfig(token)}"], env)
+        process = start([*arguments, f"--admin-address={admin.address}"], env, self._mounted_files(pod), token)
         self.replicas.append(Replica(process, admin, probes, extender, name, self._plane.audit, _token_id(token)))
         return self.replicas[-1]
-
-    def start(self, binary: Path | None = None) -> Replica:
-        replica = self.launch(binary)
-        replica.wait_until_ready()
-        return replica
-
-    def stop(self) -> None:
-        for replica in self.replicas:
-            replica.process.stop()
 
     def _template(self) -> Json:
         return dict(self._plane.api.get(DEPLOYMENT.path(self.namespace, self.NAME))["spec"]["template"])
@@ -90,10 +111,10 @@ class Release:
         self._plane.api.create(POD, self.namespace, name, template["metadata"],
                                spec={**template["spec"], "schedulingGates": [{"name": "bellows.dev/sandbox"}]})
 
-    def _mounted_files(self, pod: Json) -> dict[str, Path]:
-        """By the path at which the container would find each."""
+    def _mounted_files(self, pod: Json) -> dict[str, str]:
+        """The text of each, by the path at which the container would find it."""
         volumes = {volume["name"]: volume for volume in pod.get("volumes", [])}
-        return {f"{mount['mountPath']}/{name}": self._plane.workspace.write(name, text)
+        return {f"{mount['mountPath']}/{name}": text
                 for mount in pod["containers"][0].get("volumeMounts", [])
                 for name, text in self._contents(volumes[mount["name"]]).items()}
 

@@ -36,14 +36,15 @@ class Endpoint:
     def __init__(self, port: int) -> None:
         self.address = f"{LOOPBACK}:{port}"
 
-    def text(self, route: str, method: str = "GET", headers: dict[str, str] | None = None) -> str:
+    def text(self, route: str, method: str = "GET", headers: dict[str, str] | None = None,
+             body: str | None = None) -> str:
         with closing(HTTPConnection(self.address, timeout=PATIENCE_SECONDS)) as connection:
-            connection.request(method, route, headers=headers or {})
+            connection.request(method, route, body, headers or {})
             response = connection.getresponse()
-            body = response.read().decode()
+            answer = response.read().decode()
         if response.status != 200:
-            raise ApiError(response.status, body)
-        return body
+            raise ApiError(response.status, answer)
+        return answer
 
     def status(self, route: str, method: str = "GET", headers: dict[str, str] | None = None) -> int:
         try:
@@ -51,6 +52,10 @@ class Endpoint:
         except ApiError as error:
             return error.code
         return 200
+
+    def post(self, route: str, body: Json) -> Json:
+        answer: Json = json.loads(self.text(route, "POST", body=json.dumps(body)))
+        return answer
 
     def get(self, route: str) -> Json:
         answer: Json = json.loads(self.text(route))
