@@ -29,6 +29,7 @@ add_executable(bellows $<TARGET_OBJECTS:bellows_main>)
 target_link_libraries(bellows PRIVATE bellows_main)
 
 include(cmake/package.cmake)
+include(cmake/cpack.cmake)
 
 if(BELLOWS_TESTS)
   enable_testing()

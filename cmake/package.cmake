@@ -18,18 +18,17 @@ set_target_properties(bellows_policy PROPERTIES EXPORT_NAME policy)
 set_target_properties(bellows_main PROPERTIES EXPORT_NAME main)
 set_target_properties(bellows_testing PROPERTIES EXPORT_NAME testing)
 
-install(TARGETS bellows)
 install(TARGETS bellows_policy bellows_main bellows_testing
                 bellows_api bellows_model bellows_policies bellows_runtime bellows_informers bellows_actors bellows_cli
         EXPORT BellowsTargets
-        ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR}/bellows
-        FILE_SET HEADERS DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/bellows)
+        ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR}/bellows COMPONENT development
+        FILE_SET HEADERS DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/bellows COMPONENT development)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/Bellows)
 write_basic_package_version_file(BellowsConfigVersion.cmake COMPATIBILITY SameMinorVersion)
-install(EXPORT BellowsTargets NAMESPACE Bellows:: DESTINATION ${package_dir})
+install(EXPORT BellowsTargets NAMESPACE Bellows:: DESTINATION ${package_dir} COMPONENT development)
 install(FILES cmake/BellowsConfig.cmake cmake/dependencies.cmake ${PROJECT_BINARY_DIR}/BellowsConfigVersion.cmake
-        DESTINATION ${package_dir})
+        DESTINATION ${package_dir} COMPONENT development)
 
 # Builds all that is installed, and no test.
 add_custom_target(bellows_package)
