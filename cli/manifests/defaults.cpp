@@ -1,0 +1,160 @@
+#include "cli/manifests/defaults.hpp"
+
+#include <map>
+
+#include <boost/json/serialize.hpp>
+#include <boost/json/value.hpp>
+#include <fmt/core.h>
+
+#include "api/cluster_api.hpp"
+#include "cli/manifests/identity.hpp"
+#include "cli/manifests/old_hpa.hpp"
+#include "cli/manifests/tree.hpp"
+
+namespace bellows::cli {
+namespace {
+
+namespace json = boost::json;
+
+std::optional<Kind> cached_kind(std::string_view api_version, std::string_view name) {
+  static const auto kinds = [] {
+    std::map<std::pair<std::string_view, std::string_view>, Kind> all;
+    for (int index = 0; index <= static_cast<int>(Kind::NodeMetric); ++index) {
+      const Resource& resource = resource_of(static_cast<Kind>(index));
+      all[{resource.kind, resource.group}] = static_cast<Kind>(index);
+    }
+    return all;
+  }();
+  const auto found = kinds.find({name, group_of(api_version)});
+  return found == kinds.end() ? std::nullopt : std::optional(found->second);
+}
+
+// Of the kinds that are not cached, decisions read samples, scale targets and machine templates.
+bool is_read_on_demand(const Manifest& manifest) {
+  const Json spec = manifest.json["spec"];
+  return manifest.kind == "PodMetrics" || (spec.is_object() && (spec["replicas"] || spec["template"]));
+}
+
+std::string_view namespace_of(Json object) {
+  const std::string_view ns = object["metadata"]["namespace"].text();
+  return ns.empty() ? "default" : ns;
+}
+
+// An owner reference can work this out too.
+std::string made_up_uid(std::string_view kind, std::string_view ns, std::string_view name) {
+  return fmt::format("{}:{}:{}", kind, ns, name);
+}
+
+void identify(const Manifest& manifest, std::string_view ns, std::string_view name, json::object& metadata) {
+  const Json written = manifest.json["metadata"];
+  metadata["name"] = name;
+  if (ns.empty()) {
+    metadata.erase("namespace");
+  } else {
+    metadata["namespace"] = ns;
+  }
+  if (written["uid"].text().empty()) {
+    metadata["uid"] = made_up_uid(manifest.kind, ns, name);
+  }
+  std::size_t index = 0;
+  for (const Json owner : written["ownerReferences"].items()) {
+    if (owner && owner["uid"].text().empty()) {
+      list_at(metadata, "ownerReferences").at(index).as_object()["uid"] =
+          made_up_uid(owner["kind"].text(), ns, owner["name"].text());
+    }
+    ++index;
+  }
+}
+
+// As Cluster API's webhook does. Its users are told to leave the count to the autoscaler.
+std::int32_t first_machine_count(Json group) {
+  const Json least = group["metadata"]["annotations"]["cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size"];
+  return parse_count(least.text()).value_or(1);
+}
+
+}  // namespace
+
+void Defaults::learn(const Manifest& manifest) {
+  const Json object = manifest.json;
+  if (manifest.kind == "PriorityClass" && group_of(manifest.api_version) == "scheduling.k8s.io") {
+    pods_.add_priority_class(object);
+  } else if (manifest.kind == "LimitRange" && manifest.api_version == "v1") {
+    pods_.add_limit_range(namespace_of(object), object);
+  } else if (manifest.kind == "StorageClass" &&
+             object["metadata"]["annotations"]["storageclass.kubernetes.io/is-default-class"].text() == "true") {
+    default_storage_class_ = object["metadata"]["name"].text();
+  }
+}
+
+void Defaults::complete(Kind kind, Json written, json::object& object) const {
+  switch (kind) {
+    case Kind::Pod:
+      pods_.apply(namespace_of(written), written, object);
+      break;
+    case Kind::Node:
+      if (const Json capacity = written["status"]["capacity"]) {
+        fill(object_at(object, "status"), "allocatable", capacity);
+      }
+      break;
+    case Kind::Namespace:
+      fill(object_at(object_at(object, "metadata"), "labels"), "kubernetes.io/metadata.name",
+           written["metadata"]["name"]);
+      break;
+    case Kind::ReplicationController:
+      if (const Json labels = written["spec"]["template"]["metadata"]["labels"]) {
+        fill(object_at(object, "spec"), "selector", labels);
+      }
+      break;
+    case Kind::PersistentVolumeClaim:
+      if (!written["spec"]["storageClassName"] && !default_storage_class_.empty()) {
+        object_at(object, "spec")["storageClassName"] = default_storage_class_;
+      }
+      break;
+    case Kind::MachineDeployment:
+    case Kind::MachineSet:
+    case Kind::MachinePool:
+      if (!written["spec"]["replicas"]) {
+        object_at(object, "spec")["replicas"] = first_machine_count(written);
+      }
+      break;
+    default:
+      break;
+  }
+}
+
+void Defaults::apply(Manifest& manifest) {
+  learn(manifest);
+  const std::optional<Kind> kind = cached_kind(manifest.api_version, manifest.kind);
+  if (!kind && !is_read_on_demand(manifest)) {
+    return;
+  }
+  const Json written = manifest.json;
+  const Json metadata = written["metadata"];
+  const bool namespaced = !kind || resource_of(*kind).namespaced;
+  const bool old_hpa = kind == Kind::HorizontalPodAutoscaler && manifest.api_version != "autoscaling/v2";
+  const bool stored = manifest.kind == "PodMetrics" || !metadata["uid"].text().empty();
+  if (stored && !old_hpa && namespaced != metadata["namespace"].text().empty()) {
+    return;
+  }
+  std::string name = metadata["name"].string();
+  if (name.empty() && metadata["generateName"]) {
+    name = fmt::format("{}{:05}", metadata["generateName"].text(), ++generated_names_);
+  }
+  if (name.empty()) {
+    if (kind) {
+      throw DecodeError("metadata.name", "is required");
+    }
+    return;
+  }
+  json::object object = old_hpa ? hpa_as_v2(manifest.api_version, written) : to_tree(written).as_object();
+  identify(manifest, namespaced ? namespace_of(written) : "", name, object_at(object, "metadata"));
+  if (kind) {
+    complete(*kind, written, object);
+  }
+  manifest.json = parser_.parse(json::serialize(object)).value();
+  if (old_hpa) {
+    manifest.api_version = "autoscaling/v2";
+  }
+}
+
+}  // namespace bellows::cli

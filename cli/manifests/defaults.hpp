@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+
+#include "api/resource.hpp"
+#include "cli/manifests/pod_defaults.hpp"
+#include "cli/manifests/reader.hpp"
+
+namespace bellows::cli {
+
+// Stands in for the API server, as if the objects were applied in the order read. It adds only what changes a decision
+// and what the decoders do not assume already: they know one replica, an autoscaler's defaults and those of the CRDs.
+class Defaults {
+ public:
+  // Points the manifest at a completed copy, valid until the next call, if it needs one. Throws DecodeError.
+  void apply(Manifest& manifest);
+
+ private:
+  void learn(const Manifest& manifest);
+  void complete(Kind kind, Json written, boost::json::object& object) const;
+
+  PodDefaults pods_;
+  std::string default_storage_class_;
+  std::size_t generated_names_ = 0;
+  JsonParser parser_;
+};
+
+}  // namespace bellows::cli

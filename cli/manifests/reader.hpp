@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "api/json.hpp"
+#include "api/result.hpp"
+
+namespace bellows::cli {
+
+// One object. All but `where` is valid only during the call that hands it over.
+struct Manifest {
+  // An item of a typed list has these from the list, and may lack them in `json`.
+  std::string_view api_version;
+  std::string_view kind;
+  Json json;
+  std::function<std::string()> where;  // "file:line"
+};
+
+// Hands over each object in turn, with lists unpacked, and hand-written objects as the API server would store them.
+// `paths` are files, folders (their .yaml, .yml and .json files, recursively, in name order) or "-". The error gives
+// file, line and cause, also for a DecodeError that `take` throws. Objects before the fault have been handed over.
+[[nodiscard]] Result<void> read_manifests(const std::vector<std::string>& paths,
+                                          const std::function<void(const Manifest&)>& take);
+
+}  // namespace bellows::cli
