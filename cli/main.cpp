@@ -1,17 +1,16 @@
 #include <iostream>
 
+#include "cli/plan/command.hpp"
 #include "cli/run.hpp"
 
 int main(int argc, char** argv) {
   using namespace bellows::cli;
   try {
-    RunOptions options;
-    const std::vector<Command> commands{
-        {"run", "Run the controllers against a cluster", options.flags(), [&options] { return run(options); }},
-        {"version", "Print the version", {}, [] {
-           std::cout << "bellows " BELLOWS_VERSION "\n";
-           return Exit::Success;
-         }}};
+    std::vector<Command> commands{run_command(), plan_command()};
+    commands.push_back({"version", "Print the version", {}, [] {
+                          std::cout << "bellows " BELLOWS_VERSION "\n";
+                          return Exit::Success;
+                        }});
     return static_cast<int>(dispatch(commands, {argv + 1, argv + argc}, std::cout, std::cerr));
   } catch (const std::exception& error) {
     std::cerr << "bellows: " << error.what() << "\n";

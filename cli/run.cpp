@@ -10,8 +10,8 @@
 #include <malloc.h>
 #include <unistd.h>
 
+#include "cli/clusters.hpp"
 #include "cli/process.hpp"
-#include "cli/session.hpp"
 
 namespace bellows::cli {
 namespace {
@@ -60,32 +60,6 @@ Result<std::unique_ptr<HttpServer>> serve_extender(const Process& process, const
   });
 }
 
-// Empty if the Cluster API objects are in the workload cluster.
-Result<std::optional<Cluster>> find_management_cluster(const RunOptions& options) {
-  const NodeOptions& nodes = options.nodes;
-  if (!options.controllers.contains(Controller::Nodes) || (!nodes.cloud_config && !nodes.cloud_config_authoritative)) {
-    return std::nullopt;
-  }
-  // Neither of these two may stand in for the pod's service account: they lead to the workload cluster.
-  const auto environment = [](const std::string& name) {
-    return name == "KUBECONFIG" || name == "HOME" ? "" : process_environment(name);
-  };
-  return find_cluster({.kubeconfig = nodes.cloud_config, .environment = environment})
-      .map([](Cluster found) { return std::optional(std::move(found)); })
-      .map_error([](const std::string& error) { return "the management cluster (--cloud-config): " + error; });
-}
-
-void read_cluster_api_environment(nodes::ClusterApiSettings& settings) {
-  const auto read = [](const char* name, auto& setting) {
-    if (const std::string value = process_environment(name); !value.empty()) {
-      setting = value;
-    }
-  };
-  read("CAPI_GROUP", settings.group);
-  read("CAPI_VERSION", settings.version);
-  read("CAPI_SCALE_ZERO_DEFAULT_ARCH", settings.default_arch);
-}
-
 // Nothing can interrupt a stuck handler, so the wait has a limit and no destructor is run.
 [[noreturn]] void shut_down(const Process& process, Duration patience, Exit status) {
   std::promise<void> resigned;
@@ -96,19 +70,14 @@ void read_cluster_api_environment(nodes::ClusterApiSettings& settings) {
   std::_Exit(static_cast<int>(status));
 }
 
-}  // namespace
-
 Exit run(RunOptions options) {
   log::configure(options.log_level, options.log_format);
   give_large_buffers_back();
   const sigset_t stop_signals = block_stop_signals();
 
-  const Result<Cluster> cluster = options.check().and_then(
-      [&options] { return find_cluster({.kubeconfig = options.kubeconfig, .context = options.context}); });
-  const auto management =
-      cluster.and_then([&options](const Cluster& /*workload*/) { return find_management_cluster(options); });
+  const Result<Clusters> clusters = options.check().and_then([&options] { return find_clusters(options); });
   const auto policies =
-      management.and_then([&options](const auto& /*found*/) { return options.policies.environment(); });
+      clusters.and_then([&options](const Clusters& /*found*/) { return options.policies.environment(); });
   if (!policies) {
     log::error("{}", policies.error());
     return Exit::BadUsage;
@@ -116,14 +85,12 @@ Exit run(RunOptions options) {
   for (const std::string& warning : options.warnings) {
     log::warn("{}", warning);
   }
-  read_cluster_api_environment(options.nodes.cluster_api);
-  if (options.election.ns.empty()) {
-    options.election.ns = cluster->config.own_namespace.value_or("kube-system");
-  }
+  const auto& [cluster, management] = *clusters;
+  complete_options(options, cluster.config.own_namespace);
   options.election.identity = new_identity();
-  log::info("Bellows {} uses {} from {}", BELLOWS_VERSION, cluster->config.server, cluster->config.source);
-  if (*management) {
-    log::info("the management cluster is {} from {}", (*management)->config.server, (*management)->config.source);
+  log::info("Bellows {} uses {} from {}", BELLOWS_VERSION, cluster.config.server, cluster.config.source);
+  if (management) {
+    log::info("the management cluster is {} from {}", management->config.server, management->config.source);
   }
 
   const SystemClock clock;
@@ -131,11 +98,11 @@ Exit run(RunOptions options) {
   const Process process({.scheduler = scheduler,
                          .clock = clock,
                          .seed = std::random_device()(),
-                         .server = cluster->config.url.address.text(),
-                         .api = cluster->connector.transport(),
-                         .lease = cluster->connector.transport(),
-                         .management = *management ? (*management)->connector.transport() : nullptr,
-                         .management_server = *management ? (*management)->config.url.address.text() : "",
+                         .server = cluster.config.url.address.text(),
+                         .api = cluster.connector.transport(),
+                         .lease = cluster.connector.transport(),
+                         .management = management ? management->connector.transport() : nullptr,
+                         .management_server = management ? management->config.url.address.text() : "",
                          .policies = *policies},
                         options);
   // Before the probes, so that a replica that is ready is listening.
@@ -152,6 +119,13 @@ Exit run(RunOptions options) {
   int received = 0;
   sigwait(&stop_signals, &received);
   shut_down(process, options.election.renew_deadline, Exit::Success);
+}
+
+}  // namespace
+
+Command run_command() {
+  const auto options = std::make_shared<RunOptions>();
+  return {"run", "Run the controllers against a cluster", options->flags(), [options] { return run(*options); }};
 }
 
 }  // namespace bellows::cli

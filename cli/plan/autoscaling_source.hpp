@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/plan/source.hpp"
+#include "policies/hpa/needs.hpp"
+
+namespace bellows::cli {
+
+struct MetricWish {
+  hpa::Query query;
+  std::size_t pods = 0;  // About how many the query selects.
+};
+
+// A Source that also has what autoscalers read.
+class AutoscalingSource : public Source {
+ public:
+  // One answer for each question, in their order.
+  [[nodiscard]] virtual std::vector<Result<Scale>> scales(const std::shared_ptr<const hpa::View>& view,
+                                                          const std::vector<AutoscalerPtr>& autoscalers) = 0;
+  [[nodiscard]] virtual std::vector<hpa::Fetched> readings(const std::shared_ptr<const hpa::View>& view,
+                                                           const std::vector<MetricWish>& wishes) = 0;
+};
+
+}  // namespace bellows::cli

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "cli/command_line.hpp"
+
+namespace bellows::cli {
+
+// `bellows plan`.
+[[nodiscard]] Command plan_command();
+
+}  // namespace bellows::cli

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "api/decoder.hpp"
+#include "cli/plan/autoscaling_source.hpp"
+#include "cli/plan/saved_metrics.hpp"
+#include "cli/run_options.hpp"
+
+namespace bellows::cli {
+
+// The cluster that manifests describe. An object that is given twice counts as the later one, as if they were applied
+// in turn, and a kind of which there is none is absent.
+class FileSource final : public AutoscalingSource {
+ public:
+  explicit FileSource(const RunOptions& options);
+
+  // Call before any question. Throws DecodeError.
+  void add(std::string_view api_version, std::string_view kind, Json json);
+  [[nodiscard]] std::optional<WallTime> newest_sample() const { return metrics_.newest_sample(); }
+
+  const Changes& objects(Kind kind) override;
+  Result<std::string> object(const std::string& ns, const ObjectReference& reference) override;
+  Result<std::string> pod_metrics(const std::string& ns) override { return metrics_.pod_metrics(ns); }
+  Result<std::string> node_metrics() override { return metrics_.node_metrics(); }
+  std::vector<Result<Scale>> scales(const std::shared_ptr<const hpa::View>& view,
+                                    const std::vector<AutoscalerPtr>& autoscalers) override;
+  std::vector<hpa::Fetched> readings(const std::shared_ptr<const hpa::View>& view,
+                                     const std::vector<MetricWish>& wishes) override;
+
+ private:
+  using GroupKind = std::pair<std::string, std::string>;
+  using Key = std::pair<GroupKind, ObjectKey>;
+
+  [[nodiscard]] static Key key_of(const std::string& ns, const ObjectReference& reference);
+  [[nodiscard]] Result<Scale> scale(const hpa::View& view, const Autoscaler& autoscaler);
+
+  std::set<std::string> namespaces_;  // Empty for all.
+  std::map<GroupKind, Kind> kinds_;
+  Decoder decoder_;
+  std::map<Kind, std::map<ObjectKey, ObjectPtr>> added_;
+  std::map<Kind, Changes> listed_;
+  std::map<Key, Result<Scale>> scales_;
+  std::map<Key, std::string> others_;  // As JSON.
+  SavedMetrics metrics_;
+};
+
+}  // namespace bellows::cli

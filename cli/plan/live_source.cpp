@@ -1,0 +1,151 @@
+#include "cli/plan/live_source.hpp"
+
+#include <prometheus/registry.h>
+
+#include "actors/election/sole_leader.hpp"
+#include "actors/hpa/find_resources.hpp"
+#include "actors/hpa/metrics_reader.hpp"
+#include "actors/hpa/target.hpp"
+#include "runtime/journal/journal_actor.hpp"
+
+namespace bellows::cli {
+namespace {
+
+// An informer tries for ever. A plan gives up on one that has a problem at one of these checks.
+constexpr Duration patience = 10s;
+
+// Takes an informer's first word on its objects: all of them, or that they are refused.
+class FirstBatch final : public Inlet<Changes> {
+ public:
+  explicit FirstBatch(Informer::Address informer) : informer_(std::move(informer)) {}
+
+  void deliver(Incarnation /*to*/, Changes changes) override {
+    if (changes.synced || changes.state == CacheState::Forbidden) {
+      batch.set_value(std::move(changes));
+    } else {
+      informer_.send(Acknowledge{"plan"});
+    }
+  }
+
+  std::promise<Changes> batch;
+
+ private:
+  Informer::Address informer_;
+};
+
+Result<std::string> without_kind(ApiResult answer) {
+  return std::move(answer).map_error([](const ApiError& error) { return error.message; });
+}
+
+}  // namespace
+
+LiveSource::LiveSource(Workbench& workbench, const Clusters& clusters, const RunOptions& options)
+    : workbench_(workbench),
+      options_(options),
+      gate_(std::make_shared<LeaseGate>(workbench.clock())),
+      workload_(link("api-client", clusters.workload)),
+      management_(clusters.management ? link("management-client", *clusters.management) : workload_) {
+  Supervisor& supervisor = workbench.supervisor();
+  const auto registry = std::make_shared<prometheus::Registry>();
+  const Surroundings surroundings{
+      .elector = supervisor.spawn<SoleLeader>({.name = "elector"}, gate_),
+      .client = workload_.client,
+      .journal = supervisor.spawn<JournalActor>({.name = "journal"}, workload_.client, registry)};
+  workbench.run([&] {
+    Context& context = workbench.context();
+    mandate_ = &workbench.make<Mandate>(context, workbench.make<Surroundings>(surroundings), Term{});
+    discovery_ = &workbench.make<Discovery>(context, mandate_->api());
+    management_discovery_ = &workbench.make<Discovery>(context, Api(context, management_.client));
+  });
+}
+
+Link LiveSource::link(const std::string& name, const Cluster& cluster) {
+  ClientSettings settings = options_.client;
+  settings.dry_run = true;
+  const std::shared_ptr<Transport> transport = cluster.connector.transport();
+  return {workbench_.supervisor().spawn<ClientActor>({.name = name}, transport, gate_, settings), transport};
+}
+
+Result<void> LiveSource::reach() {
+  return get(workload_, "/api").map([](const std::string& /*versions*/) {});
+}
+
+const Changes& LiveSource::objects(Kind kind) {
+  const auto found = listed_.find(kind);
+  return found != listed_.end() ? found->second : listed_.emplace(kind, list(kind)).first->second;
+}
+
+Changes LiveSource::list(Kind kind) {
+  const InformerConfig config = informer_config(kind, options_, workload_, management_);
+  const auto informer = workbench_.supervisor().spawn<InformerActor>({.name = resource_of(kind).plural}, config);
+  const auto first = std::make_shared<FirstBatch>(informer);
+  std::future<Changes> awaited = first->batch.get_future();
+  informer.send(Subscribe{"plan", {first, Incarnation::Any}});
+
+  bool arrived = false;
+  do {
+    arrived = awaited.wait_for(patience) == std::future_status::ready;
+  } while (!arrived && config.status->report().problem.empty());
+  Changes changes = arrived ? awaited.get() : Changes{.kind = kind};
+  if (!changes.synced) {
+    problems_.push_back(
+        fmt::format("cannot list {}: {}", resource_of(kind).qualified_name(), config.status->report().problem));
+  } else if (changes.state != CacheState::Absent) {
+    changes.state = CacheState::Live;  // Whether a watch follows the list makes no difference to one moment.
+  }
+  return changes;
+}
+
+Result<std::string> LiveSource::get(const Link& link, const std::string& path) {
+  const auto ask = [&](std::size_t /*index*/, Reply<ApiResult> reply) {
+    link.client.send(Get{.target = path, .reply = std::move(reply)});
+  };
+  return without_kind(std::move(workbench_.gather<ApiResult>(1, ask).front()));
+}
+
+Result<std::string> LiveSource::object(const std::string& ns, const ObjectReference& reference) {
+  if (!valid_path_segment(ns) || !valid_path_segment(reference.name)) {
+    return failure(fmt::format("\"{}/{}\" is not an object's name", ns, reference.name));
+  }
+  using Mappings = Result<std::vector<Mapping>>;
+  const auto ask = [&](std::size_t /*index*/, Reply<Mappings> reply) {
+    hpa::find_resources(*management_discovery_, reference, std::move(reply));
+  };
+  return workbench_.gather<Mappings>(1, ask).front().and_then([&](const std::vector<Mapping>& mappings) {
+    return get(management_, mappings.front().resource.path(ns, reference.name));
+  });
+}
+
+Result<std::string> LiveSource::pod_metrics(const std::string& ns) {
+  return get(workload_, Resource{"metrics.k8s.io", "v1beta1", "pods"}.path(ns));
+}
+
+Result<std::string> LiveSource::node_metrics() {
+  return get(workload_, Resource{"metrics.k8s.io", "v1beta1", "nodes"}.path());
+}
+
+std::vector<Result<Scale>> LiveSource::scales(const std::shared_ptr<const hpa::View>& view,
+                                              const std::vector<AutoscalerPtr>& autoscalers) {
+  hpa::Target* target = nullptr;
+  workbench_.run([&] {
+    target =
+        &workbench_.make<hpa::Target>(*mandate_, *discovery_, *workbench_.make<std::shared_ptr<const hpa::View>>(view));
+  });
+  return workbench_.gather<Result<Scale>>(autoscalers.size(), [&](std::size_t index, Reply<Result<Scale>> reply) {
+    target->read(*autoscalers[index], std::move(reply));
+  });
+}
+
+std::vector<hpa::Fetched> LiveSource::readings(const std::shared_ptr<const hpa::View>& view,
+                                               const std::vector<MetricWish>& wishes) {
+  hpa::MetricsReader* reader = nullptr;
+  workbench_.run([&] {
+    reader = &workbench_.make<hpa::MetricsReader>(*mandate_, *discovery_,
+                                                  *workbench_.make<std::shared_ptr<const hpa::View>>(view));
+  });
+  return workbench_.gather<hpa::Fetched>(wishes.size(), [&](std::size_t index, Reply<hpa::Fetched> reply) {
+    reader->read(wishes[index].query, wishes[index].pods, std::move(reply));
+  });
+}
+
+}  // namespace bellows::cli

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+
+#include "actors/mandate.hpp"
+#include "cli/caches.hpp"
+#include "cli/clusters.hpp"
+#include "cli/plan/autoscaling_source.hpp"
+#include "cli/plan/workbench.hpp"
+
+namespace bellows::cli {
+
+// Reads a cluster with the informers and readers that `run` uses, through a client that refuses every write.
+class LiveSource final : public AutoscalingSource {
+ public:
+  LiveSource(Workbench& workbench, const Clusters& clusters, const RunOptions& options);
+
+  // Fails if the API server does not answer, or refuses the credentials.
+  [[nodiscard]] Result<void> reach();
+  // Why each kind that was asked for and could not be listed was not.
+  [[nodiscard]] const std::vector<std::string>& problems() const { return problems_; }
+
+  const Changes& objects(Kind kind) override;
+  Result<std::string> object(const std::string& ns, const ObjectReference& reference) override;
+  Result<std::string> pod_metrics(const std::string& ns) override;
+  Result<std::string> node_metrics() override;
+  std::vector<Result<Scale>> scales(const std::shared_ptr<const hpa::View>& view,
+                                    const std::vector<AutoscalerPtr>& autoscalers) override;
+  std::vector<hpa::Fetched> readings(const std::shared_ptr<const hpa::View>& view,
+                                     const std::vector<MetricWish>& wishes) override;
+
+ private:
+  [[nodiscard]] Link link(const std::string& name, const Cluster& cluster);
+  [[nodiscard]] Changes list(Kind kind);
+  [[nodiscard]] Result<std::string> get(const Link& link, const std::string& path);
+
+  Workbench& workbench_;
+  const RunOptions& options_;
+  std::shared_ptr<LeaseGate> gate_;
+  Link workload_;
+  Link management_;
+  // These belong to the workbench's actor.
+  Mandate* mandate_ = nullptr;
+  Discovery* discovery_ = nullptr;
+  Discovery* management_discovery_ = nullptr;
+
+  std::map<Kind, Changes> listed_;
+  std::vector<std::string> problems_;
+};
+
+}  // namespace bellows::cli

@@ -1,0 +1,87 @@
+#include "cli/plan/report.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <boost/json/serialize.hpp>
+#include <boost/json/value.hpp>
+#include <fmt/core.h>
+
+#include "api/text.hpp"
+
+namespace bellows::cli {
+namespace {
+
+using Row = std::array<std::string, 6>;
+
+std::string as_json(const Plan& plan) {
+  boost::json::array decisions;
+  for (const Decision& decision : plan.decisions) {
+    decisions.push_back(decision.encode());
+  }
+  boost::json::array unknowns;
+  for (const std::string& unknown : plan.unknowns) {
+    unknowns.emplace_back(printable(unknown));
+  }
+  return serialize(boost::json::object{{"decisions", std::move(decisions)}, {"unknowns", std::move(unknowns)}}) + "\n";
+}
+
+Row row_of(const Decision& decision) {
+  const Subject& subject = decision.subject;
+  return {std::string(to_string(decision.controller)),
+          resource_of(subject.kind).kind,
+          printable(ObjectKey{subject.ns, subject.name}.text()),
+          std::to_string(decision.current),
+          std::to_string(decision.desired),
+          printable(decision.reason)};
+}
+
+std::string table_of(const std::vector<Decision>& decisions, bool all_steps) {
+  std::vector<Row> rows{{"CONTROLLER", "KIND", "NAME", "CURRENT", "DESIRED", "REASON"}};
+  std::ranges::transform(decisions, std::back_inserter(rows), row_of);
+  std::array<std::size_t, 5> widths{};
+  for (const Row& row : rows) {
+    for (std::size_t column = 0; column < widths.size(); ++column) {
+      widths.at(column) = std::max(widths.at(column), row.at(column).size());
+    }
+  }
+  std::string text;
+  const auto add = [&](const Row& row) {
+    for (std::size_t column = 0; column < widths.size(); ++column) {
+      text += fmt::format("{:{}}  ", row.at(column), widths.at(column));
+    }
+    text += row.back() + "\n";
+  };
+  add(rows.front());
+  for (std::size_t index = 0; index < decisions.size(); ++index) {
+    add(rows[index + 1]);
+    text += fmt::format("    {}\n", printable(decisions[index].message));
+    for (const Step& step : decisions[index].steps) {
+      if (all_steps) {
+        text += fmt::format("    - {}: {}\n", printable(step.reason), printable(step.message));
+      } else if (step.reason == after_timer_step) {
+        text += fmt::format("    {}\n", printable(step.message));
+      }
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string report(const Plan& plan, PlanFormat format) {
+  if (format == PlanFormat::Json) {
+    return as_json(plan);
+  }
+  std::string text = plan.decisions.empty() ? "Found nothing to decide about.\n"
+                                            : table_of(plan.decisions, format == PlanFormat::Wide);
+  if (!plan.unknowns.empty()) {
+    text += "\nWhat this plan cannot know:\n";
+  }
+  for (const std::string& unknown : plan.unknowns) {
+    text += fmt::format("- {}\n", printable(unknown));
+  }
+  return text;
+}
+
+}  // namespace bellows::cli

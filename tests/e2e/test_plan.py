@@ -1,0 +1,59 @@
+"""`bellows plan` for autoscalers, against a real control plane."""
+import json
+
+from sandbox.api import HPA, POD_AUTOSCALER, SERVICE_ACCOUNT
+from sandbox.metrics import Load
+from sandbox.namespace import cpu_metric, external_metric
+from sandbox.processes import free_port
+
+from .support import create_scalable, define_scalable_kind
+from .test_plan_files import run_plan
+
+
+def outcomes(decisions):
+    return {each["name"]: (each["current"], each["desired"], each["reason"], each["message"]) for each in decisions}
+
+
+def test_the_live_cluster_and_its_dump_foretell_what_run_does(sandbox, ns, install):
+    gadget = define_scalable_kind(sandbox.api, "PlannedGadget")
+    create_scalable(sandbox.api, gadget, ns, "gadget", 2)
+    ns.set_external("queue", 30)
+    ns.autoscale(POD_AUTOSCALER, "gadget", external_metric("queue"), target=gadget)
+    for name, millicores in (("rising", 900), ("tolerated", 540)):
+        ns.deploy(name, 2)
+        ns.set_load(name, Load(millicores=millicores))
+        ns.autoscale(HPA, name, cpu_metric())
+    kinds = f"hpa,podautoscalers,{gadget.plural},deployments,pods"
+    kubectl = sandbox.plane.kubectl
+    dump = "\n---\n".join([
+        kubectl("get", kinds, "-n", ns.name, "-o", "yaml"),
+        kubectl("get", "--raw", f"/apis/metrics.k8s.io/v1beta1/namespaces/{ns.name}/pods"),
+        kubectl("get", "--raw", f"/apis/external.metrics.k8s.io/v1beta1/namespaces/{ns.name}/queue")])
+
+    live = run_plan("-o", "json", f"--kubeconfig={sandbox.plane.admin_kubeconfig}", f"--watch-namespaces={ns.name}")
+    saved = run_plan("-o", "json", "-f", "-", stdin=dump)
+    assert (live.returncode, live.stderr, saved.returncode, saved.stderr) == (0, "", 0, "")
+    planned = outcomes(json.loads(live.stdout)["decisions"])
+    assert {name: outcome[1] for name, outcome in planned.items()} == {"gadget": 3, "rising": 4, "tolerated": 2}
+    assert outcomes(json.loads(saved.stdout)["decisions"]) == planned
+    assert (ns.replicas("rising"), ns.replicas("gadget", gadget), ns.events(HPA, "rising")) == (2, 2, {})
+
+    bellows = install(nativeHpa="manage").start()
+    made = [bellows.wait_for_decision(lambda each: each["current"] == 2, namespace=ns.name, name=name)
+            for name in planned]
+    assert outcomes(made) == planned
+
+
+def test_a_refused_list_is_named_and_exits_1(sandbox, ns):
+    sandbox.api.create(SERVICE_ACCOUNT, ns.name, "nobody")
+    token = sandbox.plane.kubectl("create", "token", "nobody", "-n", ns.name).strip()
+    result = run_plan(f"--kubeconfig={sandbox.plane.kubeconfig(token)}", "--controllers=hpa")
+    assert result.returncode == 1
+    assert "cannot list pods" in result.stderr and "forbidden" in result.stderr
+
+
+def test_a_cluster_that_does_not_answer_is_named_and_exits_1(sandbox):
+    port = free_port()
+    result = run_plan(f"--kubeconfig={sandbox.plane.kubeconfig('token', port)}")
+    assert (result.returncode, result.stdout) == (1, "")
+    assert str(port) in result.stderr
