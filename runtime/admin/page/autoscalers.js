@@ -3,7 +3,7 @@
 const AUTOSCALERS_SHOWN = 100;
 
 async function loadAutoscalers(place) {
-  const list = await getJson("autoscalers", { search: place.search, limit: AUTOSCALERS_SHOWN });
+  const list = await getJson("autoscalers", { search: place.search?.toLowerCase(), limit: AUTOSCALERS_SHOWN });
   const chosen = place.name ? subjectOf(place) : list.autoscalers[0];
   return { place, list, chosen, story: chosen && await loadStory(chosen) };
 }
@@ -36,7 +36,7 @@ function showAutoscalers({ place, list, chosen, story }) {
 function noAutoscalers({ search }) {
   return search ? emptyState("No autoscaler matches", "Try a part of its namespace or name.")
     : emptyState("No autoscalers yet",
-      "A PodAutoscaler or a HorizontalPodAutoscaler appears once this process has evaluated it as the leader.");
+      "The leader lists each PodAutoscaler and HorizontalPodAutoscaler that its hpa controller watches.");
 }
 
 function autoscalerRow(autoscaler, place) {
@@ -51,7 +51,7 @@ function autoscalerRow(autoscaler, place) {
 
 function showNoStory(chosen) {
   render(byId("autoscaler-head"), chosen
-    ? emptyState(`${fullName(chosen)} is not known here`, "It has been deleted, or this process has not evaluated it.")
+    ? emptyState(`${fullName(chosen)} is not known here`, "It has been deleted, or this process does not evaluate it.")
     : emptyState("Nothing to plot", "Choose an autoscaler to see its reading, its replicas and its decisions."));
   ["plot", "latest-decision", "earlier-decisions"].forEach((id) => render(byId(id)));
 }

@@ -26,7 +26,7 @@ const cachesPoller = new Poller({ load: () => getJson("caches"), show: showCache
 const totalsPoller = new Poller({
   load: () => getJson("autoscalers", { limit: 1 }),
   show: ({ total, shadow }) => {
-    render(byId("autoscalers-summary"), `${count(total)} evaluated`);
+    render(byId("autoscalers-summary"), `${count(total)} watched`);
     render(byId("shadow-summary"), shadowSummary(shadow));
   },
   report: failureReporter("totals"),

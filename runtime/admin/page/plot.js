@@ -13,7 +13,8 @@ function showPlot(container, past) {
     render(container, emptyState("No readings yet", "The plot begins with the next evaluation."));
     return;
   }
-  const points = past.points.map((point) => ({ ...point, time: Date.parse(point.time) }));
+  // Times come in whole seconds. A millisecond each keeps two points of one second apart, so that both can be reached.
+  const points = past.points.map((point, index) => ({ ...point, time: Date.parse(point.time) + index }));
   const axes = plotAxes(points, past.tolerance, container.clientWidth);
   const point = pointedTime === null ? points.at(-1) : nearestBy(points, (each) => each.time - pointedTime);
   const pointAt = (target) => {
@@ -73,16 +74,21 @@ function gridLine(y, label, right) {
   ];
 }
 
-// A value holds until the next evaluation, and a null leaves a gap.
-function stepPath(points, valueOf, x, y) {
-  return points.map((point, index) => {
-    if (valueOf(point) === null) {
-      return "";
-    }
-    const joined = index > 0 && valueOf(points[index - 1]) !== null;
-    const until = x((points[index + 1] ?? point).time);
-    return `${joined ? "V" : `M${x(point.time)} `}${y(valueOf(point))}H${until}`;
-  }).join("");
+// A count holds until the next point.
+function stepPath(points, field, x, y) {
+  return points.map((point, index) => `${index === 0 ? `M${x(point.time)} ` : `H${x(point.time)}V`}${y(point[field])}`)
+    .join("");
+}
+
+// The history keeps only some evaluations, so each is marked. One without a reading leaves a gap.
+function readingLine(points, x, y) {
+  const read = points.filter((point) => point.ratio !== null);
+  const joins = (point) => !isAbsent(points[points.indexOf(point) - 1]?.ratio);
+  const path = read.map((point) => `${joins(point) ? "L" : "M"}${x(point.time)} ${y(point.ratio)}`).join("");
+  return [
+    h("path", { class: "reading", d: path }),
+    read.map((point) => h("circle", { class: "reading", cx: x(point.time), cy: y(point.ratio), r: 2.5 })),
+  ];
 }
 
 function readingPanel(points, { metric, tolerance }, { x, ratioY, ratios, right, isClipped }) {
@@ -94,25 +100,25 @@ function readingPanel(points, { metric, tolerance }, { x, ratioY, ratios, right,
       hasReading ? `${metric}, as a share of its target` : "No reading: the latest decision says why"),
     ratios.map((ratio) => gridLine(ratioY(ratio), label(ratio), right)),
     h("rect", { class: "band", x: PLOT.left, y: top, width: right - PLOT.left, height: bottom - top }),
-    h("path", { class: "reading", d: stepPath(points, (point) => point.ratio, x, ratioY) }));
+    readingLine(points, x, ratioY));
 }
 
 function replicaPanel(points, { x, countY, counts, right }) {
-  const current = stepPath(points, (point) => point.current, x, countY);
+  const current = stepPath(points, "current", x, countY);
   return h("g", {},
     h("text", { class: "title", x: PLOT.left, y: PLOT.replicas[1] - 11 }, "Replicas"),
     counts.map((replicas) => gridLine(countY(replicas), count(replicas), right)),
     h("path", { class: "area", d: `${current}V${countY(0)}H${x(points[0].time)}Z` }),
-    h("path", { class: "desired", d: stepPath(points, (point) => point.desired, x, countY) }),
+    h("path", { class: "desired", d: stepPath(points, "desired", x, countY) }),
     h("path", { class: "current", d: current }));
 }
 
 function plotCursor(point, { x, ratioY, countY }) {
   const cx = x(point.time);
-  return h("g", {},
+  return h("g", { class: "pointed" },
     pointedTime !== null && h("line", { class: "cursor", x1: cx, x2: cx, y1: PLOT.readings[1], y2: PLOT.replicas[0] }),
-    point.ratio !== null && h("circle", { class: "reading", cx, cy: ratioY(point.ratio), r: 3.5 }),
-    h("circle", { class: "current", cx, cy: countY(point.current), r: 3.5 }));
+    point.ratio !== null && h("circle", { class: "reading", cx, cy: ratioY(point.ratio), r: 4 }),
+    h("circle", { class: "current", cx, cy: countY(point.current), r: 4 }));
 }
 
 // It is the legend too.

@@ -5,7 +5,7 @@ const SHADOWS_SHOWN = 100;
 // What needs a look comes first.
 const VERDICTS = new Map([
   ["differs", { tone: "bad", meaning: "Bellows would choose another count" }],
-  ["unknown", { tone: "warn", meaning: "There is nothing to compare yet" }],
+  ["unknown", { tone: "warn", meaning: "The two cannot be compared" }],
   ["lagging", { tone: "info", meaning: "One has yet to catch up with the other" }],
   ["agrees", { tone: "good", meaning: "Both choose the same count" }],
 ]);
@@ -25,7 +25,7 @@ const SHADOW_COLUMNS = [
 async function loadShadow(place) {
   const verdicts = VERDICTS.has(place.verdict) ? [place.verdict] : [...VERDICTS.keys()];
   const answers = await Promise.all(verdicts.map((verdict) =>
-    getJson("autoscalers", { verdict, search: place.search, limit: SHADOWS_SHOWN })));
+    getJson("autoscalers", { verdict, search: place.search?.toLowerCase(), limit: SHADOWS_SHOWN })));
   return {
     place,
     counts: answers[0].shadow,
