@@ -117,7 +117,7 @@ class Upgrade {
       annotation.fail(upgraded.error());
     }
     object_at(hpa_, section)[field] = *upgraded;
-    object_at(object_at(hpa_, "metadata"), "annotations").erase(key);
+    object_at(object_at(hpa_, "metadata"), "annotations").stable_erase(key);
   }
 
   void from_cpu_percentage(std::string_view section, std::string_view old_field, std::string_view field, Side side) {
@@ -135,7 +135,7 @@ class Upgrade {
     } else {
       object_at(cpu, "current")["averageUtilization"] = *percent;
     }
-    object_at(hpa_, section).erase(old_field);
+    object_at(hpa_, section).stable_erase(old_field);
     list_at(object_at(hpa_, section), field).push_back({{"type", "Resource"}, {"resource", cpu}});
   }
 

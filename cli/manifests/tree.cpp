@@ -9,6 +9,8 @@ namespace bellows::cli {
 
 namespace json = boost::json;
 
+bool is_list(Json value) { return !value.is_object() && value.dump().starts_with('['); }
+
 json::value to_tree(Json source) {
   if (source.is_text()) {
     return json::value(source.text());
@@ -20,14 +22,14 @@ json::value to_tree(Json source) {
     }
     return fields;
   }
-  const std::string text = source.dump();
-  if (text.starts_with('[')) {
+  if (is_list(source)) {
     json::array items;
     for (const Json item : source.items()) {
       items.push_back(to_tree(item));
     }
     return items;
   }
+  const std::string text = source.dump();
   json::value scalar = json::parse(text);
   if (double* const real = scalar.if_double()) {
     std::from_chars(text.data(), text.data() + text.size(), *real);

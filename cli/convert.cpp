@@ -1,0 +1,197 @@
+#include "cli/convert.hpp"
+
+#include <algorithm>
+#include <array>
+#include <iostream>
+#include <memory>
+
+#include <boost/json/serialize.hpp>
+#include <boost/json/value.hpp>
+#include <fmt/core.h>
+
+#include "api/text.hpp"
+#include "cli/manifests/documents.hpp"
+#include "cli/manifests/inputs.hpp"
+#include "cli/manifests/tree.hpp"
+#include "cli/manifests/writer.hpp"
+
+namespace bellows::cli {
+namespace {
+
+namespace json = boost::json;
+
+// All of it is held in memory.
+constexpr std::size_t max_mebibytes = 64;
+
+bool is_utf16(std::string_view text) { return text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"); }
+
+// Without a byte order mark or carriage returns, which must not end up in the middle of the output.
+std::string read_all(const ReadBytes& read) {
+  std::string text;
+  std::array<char, 65536> block{};
+  while (const std::size_t size = read(block)) {
+    text.append(block.data(), size);
+  }
+  if (is_utf16(text)) {
+    return text;
+  }
+  std::string plain;
+  for (std::size_t at = text.starts_with("\xEF\xBB\xBF") ? 3 : 0; at < text.size(); ++at) {
+    if (text[at] != '\r' || text[at + 1] != '\n') {
+      plain += text[at];
+    }
+  }
+  return plain;
+}
+
+bool starts_with_marker(std::string_view text) { return text.starts_with("---") && trimmed(text.substr(3, 1)).empty(); }
+
+// The text up to the next line that starts a YAML document.
+std::string_view first_section(std::string_view text) {
+  for (std::size_t end = text.find('\n'); end != std::string_view::npos; end = text.find('\n', end + 1)) {
+    if (starts_with_marker(text.substr(end + 1))) {
+      return text.substr(0, end + 1);
+    }
+  }
+  return text;
+}
+
+// The marker and comments above a document, such as helm's "# Source:".
+std::string_view heading(std::string_view section) {
+  std::size_t size = 0;
+  for (std::size_t end = section.find('\n'); end != std::string_view::npos; end = section.find('\n', size)) {
+    const std::string_view line = trimmed(section.substr(size, end - size));
+    if (!line.empty() && line != "---" && !line.starts_with('#')) {
+      break;
+    }
+    size = end + 1;
+  }
+  return section.substr(0, size);
+}
+
+class Conversion {
+ public:
+  explicit Conversion(const ConvertOptions& options) : format_(options.format), translator_(options.to) {}
+
+  void add_file(std::string_view text) {
+    for (std::size_t line = 1; !text.empty();) {
+      const std::string_view section = first_section(text);
+      add_section(section, line);
+      line += static_cast<std::size_t>(std::ranges::count(section, '\n'));
+      text.remove_prefix(section.size());
+    }
+  }
+
+  [[nodiscard]] const std::string& output() const { return output_; }
+  [[nodiscard]] const std::vector<std::string>& warnings() const { return translator_.warnings(); }
+
+ private:
+  struct Document {
+    json::value tree;
+    std::size_t line;
+  };
+
+  std::vector<Document> parse(std::string_view section, std::size_t first_line) {
+    std::vector<Document> documents;
+    json::array items;
+    read_documents(bytes_of(section), first_line, [&](DocumentPart part, Json written, std::size_t line) {
+      expanded_bytes_ += written.dump().size();
+      if (expanded_bytes_ > max_mebibytes << 20) {
+        throw TextError(line, fmt::format("the documents come to more than {} MiB", max_mebibytes));
+      }
+      if (part == DocumentPart::Item) {
+        items.push_back(to_tree(written));
+      } else if (part == DocumentPart::Document) {
+        documents.push_back({to_tree(written), line});
+        if (!items.empty()) {
+          documents.back().tree.as_object()["items"] = std::exchange(items, {});
+        }
+      }
+    });
+    return documents;
+  }
+
+  Json view(const Document& document) { return parser_.parse(json::serialize(document.tree)).value(); }
+
+  bool translate(Document& document) {
+    try {
+      return translator_.translate(view(document), document.tree);
+    } catch (const DecodeError& error) {
+      throw TextError(document.line, error.what());
+    }
+  }
+
+  void add_section(std::string_view section, std::size_t line) {
+    std::vector<Document> documents = parse(section, line);
+    std::string_view above = heading(section);
+    const bool yaml = !is_utf16(section) && !trimmed(section.substr(above.size())).starts_with('{');
+    bool changed = false;
+    for (Document& document : documents) {
+      changed |= translate(document);
+    }
+    if (format_ == ConvertOptions::Format::Yaml && yaml && !changed) {
+      append_yaml(section);
+      return;
+    }
+    for (const Document& document : documents) {
+      if (format_ == ConvertOptions::Format::Json) {
+        output_ += write_json(view(document));
+      } else {
+        append_yaml(std::string(std::exchange(above, {})) + write_yaml(view(document)));
+      }
+    }
+  }
+
+  void append_yaml(std::string_view text) {
+    if (!output_.empty() && !starts_with_marker(text)) {
+      output_ += "---\n";
+    }
+    output_.append(text).append(text.ends_with('\n') ? "" : "\n");
+  }
+
+  ConvertOptions::Format format_;
+  Translator translator_;
+  JsonParser parser_;
+  std::size_t expanded_bytes_ = 0;
+  std::string output_;
+};
+
+}  // namespace
+
+Exit convert(const ConvertOptions& options, std::ostream& out, std::ostream& errors) {
+  Conversion conversion(options);
+  const Result<void> read = for_each_input(
+      options.paths.empty() ? std::vector<std::string>{"-"} : options.paths, max_mebibytes,
+      [&conversion](const std::string& /*name*/, const ReadBytes& bytes) { conversion.add_file(read_all(bytes)); });
+  if (!read) {
+    errors << "bellows: " << read.error() << "\n";
+    return Exit::BadUsage;
+  }
+  for (const std::string& warning : conversion.warnings()) {
+    errors << "bellows: warning: " << printable(warning) << "\n";
+  }
+  if (!(out << conversion.output() << std::flush)) {
+    errors << "bellows: cannot write the output\n";
+    return Exit::Failure;
+  }
+  return Exit::Success;
+}
+
+Command convert_command() {
+  using Format = ConvertOptions::Format;
+  const auto options = std::make_shared<ConvertOptions>();
+  const FlagValue files{"FILE", "", [options](std::string_view path) -> Result<void> {
+                          options->paths.emplace_back(path);
+                          return {};
+                        }};
+  const std::vector<Flag> flags{
+      {"-f,--filename", files, "A file, a folder, or - for standard input, which is the default; may be repeated"},
+      {"-o,--output", choice(options->format, {{"yaml", Format::Yaml}, {"json", Format::Json}}), "The format to print"},
+      {"--to", choice(options->to, {{"podautoscaler", ConvertTo::PodAutoscaler}, {"hpa", ConvertTo::Hpa}}),
+       "Convert in this direction only"}};
+  return {"convert", "Turn HPA manifests into PodAutoscalers, and back", {{"Options", flags}}, [options] {
+            return convert(*options, std::cout, std::cerr);
+          }};
+}
+
+}  // namespace bellows::cli
