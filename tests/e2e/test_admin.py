@@ -12,7 +12,8 @@ METRIC_NAMES = {
     "horizontal_pod_autoscaler_controller_reconciliation_duration_seconds",
     "horizontal_pod_autoscaler_controller_metric_computation_total",
     "horizontal_pod_autoscaler_controller_metric_computation_duration_seconds",
-    "workqueue_depth", "workqueue_adds_total", "rest_client_requests_total", "leader_election_master_status"}
+    "workqueue_depth", "workqueue_adds_total", "rest_client_requests_total", "leader_election_master_status",
+    "bellows_oldest_evaluation_age_seconds", "bellows_hpa_shadow_differences"}
 
 
 @pytest.fixture
@@ -34,9 +35,10 @@ def test_the_json_routes_and_the_log_tell_what_happened(ns, bellows):
 
     actors = bellows.admin.get("/actors")["actors"]
     for actor in actors:
-        assert actor.keys() >= {"name", "state", "restarts", "mailbox", "processed", "busySeconds"}
+        assert actor.keys() >= {"name", "state", "restarts", "mailbox", "processed", "busySeconds", "needs"}
         assert actor["mailbox"].keys() >= {"depth", "highWater", "oldestWaitSeconds"}
         assert actor["restarts"] == 0
+        assert set(actor["needs"]) <= {other["name"] for other in actors}
     assert any(actor["processed"] > 0 for actor in actors)
 
     decisions = bellows.decisions(kind="PodAutoscaler", namespace=ns.name, name="web")
@@ -48,6 +50,12 @@ def test_the_json_routes_and_the_log_tell_what_happened(ns, bellows):
     assert bellows.admin.get("/decisions")["holder"] == leader["identity"]
     for unmatched in ("kind", "namespace", "name"):
         assert bellows.decisions(**{unmatched: "other"}) == []
+
+    [listed] = bellows.admin.get("/autoscalers")["autoscalers"]
+    assert (listed["name"], listed["target"], listed["shadow"]) == ("web", {"kind": "Deployment", "name": "web"}, None)
+    history = bellows.admin.get(f"/history?kind=PodAutoscaler&namespace={ns.name}&name=web")
+    assert (history["metric"], history["tolerance"]) == ("cpu", {"down": 0.1, "up": 0.1})
+    assert (2, 2, 4) in [(point["ratio"], point["current"], point["desired"]) for point in history["points"]]
 
     assert any(scale["reason"] in str(record) for record in [json.loads(line) for line in bellows.process.log()])
 
@@ -64,7 +72,7 @@ def test_the_port_that_the_chart_opens_serves_only_probes_and_metrics(release, b
     for route in (container["livenessProbe"]["httpGet"]["path"], container["readinessProbe"]["httpGet"]["path"],
                   "/metrics"):
         assert (bellows.probes.status(route), bellows.admin.status(route)) == (200, 200), route
-    for route in ("/leader", "/actors", "/decisions"):
+    for route in ("/", "/routes", "/leader", "/actors", "/decisions", "/autoscalers"):
         assert (bellows.probes.status(route), bellows.admin.status(route)) == (404, 200), route
     assert bellows.admin.status("/decisions", method="POST") == 405
     assert 400 <= bellows.admin.status("/decisions", headers={"Host": "example.com"}) < 500

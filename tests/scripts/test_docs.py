@@ -23,8 +23,8 @@ FOREIGN_FLAGS = {"--nodes", "--scheduler-config-file"}
 # Where reason codes are made, and the CamelCase strings there that are neither a code nor known to api/.
 CODE_MAKERS = ("model/", "policies/", "actors/", "runtime/journal/", "cli/plan/")
 OTHER_VOCABULARIES = {"actors/load/wire.cpp", "policies/nodes/status_report.cpp"}
-NOT_CODES = {"Cluster", "DeletionCandidateOfClusterAutoscaler", "Event", "Eviction", "NodeWithImpairedVolumes",
-             "Normal", "Pack", "Spread", "ToBeDeletedByClusterAutoscaler", "Warning"}
+NOT_CODES = {"Bellows", "Cluster", "DeletionCandidateOfClusterAutoscaler", "Event", "Eviction",
+             "NodeWithImpairedVolumes", "Normal", "Pack", "Spread", "ToBeDeletedByClusterAutoscaler", "Warning"}
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <prometheus/registry.h>
 
+#include "runtime/admin/autoscaler_board.hpp"
 #include "runtime/cache_status.hpp"
 #include "runtime/journal/journal_actor.hpp"
 #include "runtime/kube/client_actor.hpp"
@@ -24,7 +25,14 @@ struct Endpoint {
     return response;
   }
 
-  ServerResponse get(const std::string& path) { return ask({"GET", path}, admin); }
+  ServerResponse get(const std::string& path, const Query& query = {}) { return ask({"GET", path, query}, admin); }
+
+  AutoscalerBoard::Entry& add(Kind kind, const std::string& ns, const std::string& name,
+                              std::optional<ShadowReport> shadow = {}) {
+    auto autoscaler = std::make_shared<Autoscaler>(Autoscaler{{.kind = kind, .ns = ns, .name = name}});
+    autoscaler->spec = AutoscalerSpec{.target = {"apps/v1", "Deployment", name}};
+    return entries.emplace_back(*board, autoscaler, Standing{2, 4, "ScaleUp", std::move(shadow)}, simulation.boot());
+  }
 
   ServerResponse decisions(const Query& query) {
     ask({"GET", "/decisions", query}, admin);
@@ -40,6 +48,8 @@ struct Endpoint {
   std::shared_ptr<ScriptedTransport> wire = std::make_shared<ScriptedTransport>(simulation);
   std::shared_ptr<LeaseGate> gate = std::make_shared<LeaseGate>(simulation);
   std::shared_ptr<prometheus::Registry> registry = std::make_shared<prometheus::Registry>();
+  std::shared_ptr<AutoscalerBoard> board = std::make_shared<AutoscalerBoard>();
+  std::list<AutoscalerBoard::Entry> entries;
   Supervisor supervisor{simulation.scheduler(), simulation, 1};
   Journal::Address journal = supervisor.spawn<JournalActor>(
       {"journal"}, supervisor.spawn<ClientActor>({"client"}, wire, gate, ClientSettings{}), registry);
@@ -51,7 +61,8 @@ struct Endpoint {
                        .gate = gate,
                        .caches = {pods, deployments},
                        .journal = journal,
-                       .registry = registry};
+                       .registry = registry,
+                       .autoscalers = board};
   HttpServer::Handler admin = admin_handler(sources);
   HttpServer::Handler probes = probe_handler(sources);
 };
@@ -71,16 +82,18 @@ TEST(Admin, AnswersAllButDecisionsWithoutAnActorAndShowsProbesOnlyThree) {
     int admin;
     int probes;
   };
-  const std::vector<Case> cases{{"/", 200, 404},        {"/healthz", 200, 200}, {"/readyz", 503, 503},
-                                {"/metrics", 200, 200}, {"/leader", 200, 404},  {"/actors", 200, 404},
-                                {"/caches", 200, 404},  {"/decisions", 0, 404}};
+  const std::vector<Case> cases{
+      {"/", 200, 404},       {"/healthz", 200, 200},     {"/readyz", 503, 503}, {"/metrics", 200, 200},
+      {"/leader", 200, 404}, {"/actors", 200, 404},      {"/caches", 200, 404}, {"/decisions", 0, 404},
+      {"/routes", 200, 404}, {"/autoscalers", 200, 404}, {"/history", 400, 404}};
   for (const Case& row : cases) {
     SCOPED_TRACE(row.path);
     EXPECT_EQ(endpoint.get(row.path).status, row.admin);
     EXPECT_EQ(endpoint.ask({"GET", row.path}, endpoint.probes).status, row.probes);
     EXPECT_EQ(endpoint.ask({"POST", row.path}, endpoint.admin).status, 405);
-    EXPECT_THAT(endpoint.get("/").body, HasSubstr("\n" + row.path + " "));
+    EXPECT_THAT(endpoint.get("/routes").body, HasSubstr("\n" + row.path + " "));
   }
+  EXPECT_THAT(endpoint.get("/").content_type, HasSubstr("text/html"));
   EXPECT_EQ(compact(endpoint.ask({"GET", "/\"\xff\n"}, endpoint.probes)),
             R"({"error":"there is no route /\"?  at this address, only /healthz, /health-check, /readyz, /metrics"})");
 }
@@ -143,7 +156,7 @@ TEST(Admin, ShowsTheSameFiguresInJsonAndInMetrics) {
 
   EXPECT_EQ(compact(endpoint.get("/actors")),
             R"({"actors":[{"name":"h\"pa","state":"running","restarts":1,"mailbox":{"depth":2,"highWater":3,)"
-            R"("oldestWaitSeconds":0.5},"processed":4,"busySeconds":12.25,"inHandlerSeconds":0.25}]})");
+            R"("oldestWaitSeconds":0.5},"processed":4,"busySeconds":12.25,"inHandlerSeconds":0.25,"needs":[]}]})");
   EXPECT_THAT(endpoint.response.body, HasSubstr(R"("oldestWaitSeconds":0.500000)"));
   EXPECT_EQ(compact(endpoint.get("/caches")),
             R"({"caches":[{"resource":"pods","state":"live","synced":true,"objects":5,"unusable":1,)"
@@ -212,6 +225,107 @@ TEST(Admin, RefusesABadQueryAndNamesTheFault) {
   EXPECT_EQ(endpoint.decisions({{"limit", "10000"}}).status, 200);
   EXPECT_EQ(compact(endpoint.decisions({{"ns", "shop"}})),
             R"({"error":"\"ns\" is not a parameter: use kind, namespace, name or limit"})");
+}
+
+TEST(Admin, ListsAutoscalersThatDifferFirstAndThenByName) {
+  using enum ShadowVerdict;
+  constexpr Kind hpa = Kind::HorizontalPodAutoscaler;
+  Endpoint endpoint;
+  ASSERT_EQ(endpoint.gate->open(endpoint.simulation.boot() + 10s), Term{1});
+  endpoint.add(hpa, "shop", "web", {{Agrees, "SameCount", 4}});
+  endpoint.add(hpa, "shop", "worker\"", {{Differs, "BuiltInFailed", std::nullopt, "<no>\xff"}});
+  endpoint.add(Kind::PodAutoscaler, "bank", "web");
+  EXPECT_EQ(compact(endpoint.get("/autoscalers", {{"limit", "1"}})),
+            R"({"holder":"","total":3,"shadow":{"agrees":1,"lagging":0,"differs":1,"unknown":0},"autoscalers":[)"
+            R"({"kind":"HorizontalPodAutoscaler","namespace":"shop","name":"worker\"",)"
+            R"("target":{"kind":"Deployment","name":"worker\""},"current":2,"desired":4,"reason":"ScaleUp",)"
+            R"("shadow":{"verdict":"differs","builtIn":null,"reason":"BuiltInFailed","message":"<no>?"}}]})");
+
+  const std::vector<std::pair<Query, std::string>> cases{
+      {{{"verdict", ""}}, R"("total":3.*worker.*"bank".*"shop")"},
+      {{{"name", "web"}}, R"("total":2.*"bank".*"shop")"},
+      {{{"kind", "PodAutoscaler"}}, R"("total":1.*"bank")"},
+      {{{"namespace", "shop"}, {"verdict", "agrees"}}, R"("total":1.*"differs":1.*SameCount)"},
+      {{{"search", "op/wo"}}, R"("total":1.*worker)"},
+      {{{"name", "we"}}, R"("total":0)"},
+      {{{"verdict", "Differs"}}, "verdict must be agrees, lagging, differs or unknown, not"},
+      {{{"limit", "0"}}, "limit must be"},
+      {{{"q", "x"}}, "use kind, namespace, name, verdict, search or limit"},
+  };
+  for (const auto& [query, pattern] : cases) {
+    EXPECT_THAT(compact(endpoint.get("/autoscalers", query)), testing::ContainsRegex(pattern));
+    EXPECT_EQ(endpoint.response.status, pattern.starts_with("\"total") ? 200 : 400) << pattern;
+  }
+}
+
+TEST(Admin, GivesTheHistoryOfExactlyOneAutoscaler) {
+  Endpoint endpoint;
+  ASSERT_EQ(endpoint.gate->open(endpoint.simulation.boot() + 10s), Term{1});
+  endpoint.add(Kind::PodAutoscaler, "bank", "web");
+  AutoscalerBoard::Entry& web = endpoint.add(Kind::PodAutoscaler, "shop", "web");
+  const Now now = endpoint.simulation.now();
+  web.evaluated({.current = 2, .desired = 3, .metric = MetricSource{.name = "cpu"}}, 1.05, now.wall, now.boot);
+  web.evaluated({.current = 3, .desired = 3, .tolerance_down = 0.25, .tolerance_up = 0.5},
+                std::numeric_limits<double>::infinity(), now.wall + 15s, now.boot);
+  EXPECT_EQ(compact(endpoint.get("/history", {{"kind", "PodAutoscaler"}, {"namespace", "shop"}, {"name", "web"}})),
+            R"({"metric":"cpu","tolerance":{"down":0.25,"up":0.5},"points":[)"
+            R"({"time":"2025-01-01T00:00:00Z","ratio":1.05,"current":2,"desired":3},)"
+            R"({"time":"2025-01-01T00:00:15Z","ratio":null,"current":3,"desired":3}]})");
+  EXPECT_EQ(endpoint.get("/history", {{"name", "api"}}).status, 404);
+  EXPECT_THAT(endpoint.get("/history", {{"name", "web"}}).body, HasSubstr("give kind and namespace"));
+  EXPECT_THAT(endpoint.get("/history", {{"namespace", "shop"}}).body, HasSubstr("name is required"));
+}
+
+TEST(Admin, TheOldestEvaluationAgesWithoutItsActorUntilTheLeaseIsLost) {
+  Endpoint endpoint;
+  const auto shows = [&endpoint](const std::string& age) {
+    return endpoint.get("/metrics")
+               .body.find("\nbellows_oldest_evaluation_age_seconds{controller=\"hpa\"} " + age + "\n") !=
+           std::string::npos;
+  };
+  ASSERT_EQ(endpoint.gate->open(endpoint.simulation.boot() + 1h), Term{1});
+  EXPECT_TRUE(shows("0"));
+  AutoscalerBoard::Entry& first = endpoint.add(Kind::PodAutoscaler, "shop", "api");
+  endpoint.simulation.advance(20s);
+  endpoint.add(Kind::PodAutoscaler, "shop", "web");
+  endpoint.simulation.advance(100s);
+  EXPECT_TRUE(shows("120"));
+  first.evaluated({}, {}, endpoint.simulation.wall(), endpoint.simulation.boot());
+  EXPECT_TRUE(shows("100"));
+  endpoint.simulation.advance(1h);
+  EXPECT_TRUE(shows("0"));
+  EXPECT_THAT(endpoint.get("/autoscalers").body, HasSubstr(R"("total":0)"));
+}
+
+TEST(Trace, CoversTheLastHourInFewPointsAndKeepsBothSidesOfEachRecentScale) {
+  using Time = decltype(Trace::Point::time);
+  const auto at = [](unsigned second) { return Time(Time::duration(second)); };
+  for (const auto& [poll, scale_every] :
+       {std::pair{1U, 100'000U}, {1U, 400U}, {1U, 7U}, {15U, 15U}, {15U, 600U}, {60U, 1200U}}) {
+    SCOPED_TRACE(std::to_string(poll) + " " + std::to_string(scale_every));
+    Trace trace;
+    std::vector<unsigned> scales;
+    for (unsigned second = poll; second <= 3 * 3600; second += poll) {
+      if (second % scale_every == 0) {
+        scales.push_back(second);
+      }
+      trace.record({.time = at(second), .current = static_cast<std::int32_t>(scales.size())});
+      ASSERT_EQ(trace.points().back().time, at(second));
+      ASSERT_LE(trace.points().capacity() * sizeof(Trace::Point), 600);
+    }
+    const std::vector<Trace::Point>& points = trace.points();
+    EXPECT_TRUE(std::ranges::is_sorted(points, {}, &Trace::Point::time));
+    EXPECT_GE(points.front().time, at((2 * 3600) - 15));
+    EXPECT_LE(points.front().time, at((2 * 3600) + 1200));
+    for (std::size_t index = scales.size() - std::min(scales.size(), Trace::scales_kept); index < scales.size();
+         ++index) {
+      for (const unsigned second : {scales[index] - poll, scales[index]}) {
+        EXPECT_TRUE(second < 2 * 3600 || std::ranges::count(points, at(second), &Trace::Point::time) == 1) << second;
+      }
+    }
+    trace.record({.time = at(5)});
+    EXPECT_EQ(points.size(), 1);
+  }
 }
 
 TEST(MeteredTransport, CountsEachRequestOnceAndNoWithheldWrite) {
