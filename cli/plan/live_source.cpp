@@ -14,7 +14,7 @@ namespace {
 // An informer tries for ever. A plan gives up on one that has a problem at one of these checks.
 constexpr Duration patience = 10s;
 
-// Takes an informer's first word on its objects: all of them, or that they are refused.
+// Waits for the batch in which an informer says that it has listed its objects, or was refused.
 class FirstBatch final : public Inlet<Changes> {
  public:
   explicit FirstBatch(Informer::Address informer) : informer_(std::move(informer)) {}
@@ -32,6 +32,13 @@ class FirstBatch final : public Inlet<Changes> {
  private:
   Informer::Address informer_;
 };
+
+std::future<Changes> subscribe(const Informer::Address& informer) {
+  const auto first = std::make_shared<FirstBatch>(informer);
+  std::future<Changes> awaited = first->batch.get_future();
+  informer.send(Subscribe{"plan", {first, Incarnation::Any}});
+  return awaited;
+}
 
 Result<std::string> without_kind(ApiResult answer) {
   return std::move(answer).map_error([](const ApiError& error) { return error.message; });
@@ -78,15 +85,14 @@ const Changes& LiveSource::objects(Kind kind) {
 Changes LiveSource::list(Kind kind) {
   const InformerConfig config = informer_config(kind, options_, workload_, management_);
   const auto informer = workbench_.supervisor().spawn<InformerActor>({.name = resource_of(kind).plural}, config);
-  const auto first = std::make_shared<FirstBatch>(informer);
-  std::future<Changes> awaited = first->batch.get_future();
-  informer.send(Subscribe{"plan", {first, Incarnation::Any}});
+  const std::future<Changes> awaited = subscribe(informer);
 
   bool arrived = false;
   do {
     arrived = awaited.wait_for(patience) == std::future_status::ready;
   } while (!arrived && config.status->report().problem.empty());
-  Changes changes = arrived ? awaited.get() : Changes{.kind = kind};
+  // Objects may have come in earlier batches. A new subscription gets them all in one.
+  Changes changes = arrived ? subscribe(informer).get() : Changes{.kind = kind};
   if (!changes.synced) {
     problems_.push_back(
         fmt::format("cannot list {}: {}", resource_of(kind).qualified_name(), config.status->report().problem));

@@ -16,7 +16,8 @@ def run_plan(*arguments, stdin=""):
 
 def plan(*flags, more=()):
     """The shop's decisions by name, with more objects laid over it."""
-    result = run_plan("-f", SHOP, "-f", "-", "-o", "json", NOW, *flags, stdin="\n---\n".join(["", *map(json.dumps, more)]))
+    documents = "\n---\n".join(["", *map(json.dumps, more)])
+    result = run_plan("-f", SHOP, "-f", "-", "-o", "json", NOW, *flags, stdin=documents)
     assert (result.returncode, result.stderr) == (0, "")
     return {decision["name"]: decision for decision in json.loads(result.stdout)["decisions"]}
 
@@ -41,7 +42,7 @@ def test_the_example_scales_one_workload_and_says_what_holds_the_others():
     decisions = plan()
     assert {name: (each["current"], each["desired"], each["applied"]) for name, each in decisions.items()} == {
         "web": (2, 4, False), "search": (2, 2, False), "mail": (2, 2, False)}
-    assert decisions["search"]["reason"] == "ToleranceHoldsUp"
+    assert decisions["search"]["reason"] == "WithinTolerance"
     assert decisions["web"]["time"] == "2026-03-02T09:00:00.000000Z"
     assert "window of 5m" in step(decisions["mail"], "AfterTimer")
     assert "from 2 to 1" in step(decisions["mail"], "AfterTimer")
@@ -76,8 +77,8 @@ def test_an_object_given_twice_counts_as_the_later_one():
 @pytest.mark.parametrize("now, desired", [("2026-03-02T09:00:00Z", 6), ("2026-03-01T09:00:00Z", 2)])
 def test_now_is_the_time_that_a_schedule_sees(now, desired):
     window = {"start": "0 8 * * 1-5", "end": "0 18 * * 1-5", "timeZone": "Europe/Berlin", "minReplicas": 6}
-    office = autoscaler("office", "PodAutoscaler", {"apiVersion": "example.com/v1", "kind": "Rollout", "name": "office"},
-                        policies=[{"name": "schedule", "params": {"windows": [window]}}])
+    target = {"apiVersion": "example.com/v1", "kind": "Rollout", "name": "office"}
+    office = autoscaler("office", "PodAutoscaler", target, policies=[{"name": "schedule", "params": {"windows": [window]}}])
     assert plan(f"--now={now}", more=[office, scalable("office")])["office"]["desired"] == desired
 
 
