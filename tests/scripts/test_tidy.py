@@ -20,7 +20,11 @@ def tidy(root, flags="", settings=SETTINGS, header="inline int* none() { return 
     (root / "inner.hpp").write_text(header)
     (root / "build/compile_commands.json").write_text(json.dumps([
         {"directory": f"{root}/build", "file": f"{root}/a.cpp", "command": f"c++ -I{root} {flags} -c {root}/a.cpp"}]))
-    result = subprocess.run([ROOT / "scripts/tidy", "build"], cwd=root, capture_output=True, text=True,
+    return run_tidy(root)
+
+
+def run_tidy(root, *options):
+    result = subprocess.run([ROOT / "scripts/tidy", "build", *options], cwd=root, capture_output=True, text=True,
                             env={**os.environ, "XDG_CACHE_HOME": str(root.parent / "cache")})
     return result.returncode, result.stdout.splitlines()[0]
 
@@ -39,3 +43,16 @@ def test_a_clean_result_holds_in_another_checkout_until_an_input_changes(tmp_pat
 def test_a_finding_fails_every_time(tmp_path):
     for checkout in ("first", "second"):
         assert tidy(tmp_path / checkout, header="inline int* none() { return 0; }\n") == (1, CHECKED)
+
+
+@pytest.mark.parametrize("edited, since, outcome", [
+    ("notes.txt", "HEAD", (0, KNOWN)), ("notes.txt", "no-such-commit", (1, CHECKED)),
+    ("a.cpp", "HEAD", (1, CHECKED)), ("inner.hpp", "HEAD", (1, CHECKED)), (".clang-tidy", "HEAD", (1, CHECKED))])
+def test_since_a_commit_only_what_has_changed_is_checked(tmp_path, edited, since, outcome):
+    root = tmp_path / "checkout"
+    tidy(root, header="inline int* none() { return 0; }\n")
+    for command in ("init", "add .", "-c user.name=test -c user.email=test@localhost commit -m first"):
+        subprocess.run(["git", *command.split()], cwd=root, check=True, capture_output=True)
+    with (root / edited).open("a") as file:
+        file.write("\n")
+    assert run_tidy(root, "--since", since) == outcome
