@@ -56,7 +56,7 @@ load::Poll read_load(Plan& plan, Source& source, const load::View& loads) {
     poll.pods = std::move(*pods);
   } else {
     plan.unknowns.push_back(
-        fmt::format("The pods' real load is not known, so estimates stand in, and no node is drained: {}.",
+        fmt::format("The pods' real load is not known, so estimates stand in, and `nodes` moves no pod: {}.",
                     pods ? "there are no pod metrics" : pods.error()));
   }
   if (loads.args().thresholds.statistic) {

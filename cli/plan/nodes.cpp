@@ -11,6 +11,8 @@
 namespace bellows::cli {
 namespace {
 
+bool by_priority(const nodes::Settings& settings) { return std::ranges::count(settings.scale_up.expanders, "priority") > 0; }
+
 // Returns why some template could not be read.
 std::optional<std::string> read_infrastructure(Source& source, nodes::ClusterApiProvider& provider) {
   std::optional<std::string> problem;
@@ -44,8 +46,7 @@ void note_rival(Plan& plan, Source& source, const RunOptions& options) {
 // A dump that leaves a kind out looks exactly like a cluster that has none.
 void note_missing(Plan& plan, Source& source, const nodes::Survey& survey, const nodes::Settings& settings) {
   const auto note = [&](bool matters, Kind kind, std::string_view consequence) {
-    const Changes& objects = source.objects(kind);
-    if (matters && objects.items.empty() && up_to_date(objects.state)) {
+    if (matters && source.objects(kind).items.empty() && up_to_date(source.objects(kind).state)) {
       plan.unknowns.push_back(fmt::format("There are no {}, so {}.", resource_of(kind).qualified_name(), consequence));
     }
   };
@@ -54,7 +55,7 @@ void note_missing(Plan& plan, Source& source, const nodes::Survey& survey, const
   note(!survey.nodes.empty(), Kind::Machine, "no node is known to be in a group");
   note(true, Kind::DaemonSet, "a node made from a group's description is taken to run none");
   note(settings.scale_down.enabled, Kind::PodDisruptionBudget, "no budget keeps a node");
-  note(std::ranges::count(settings.scale_up.expanders, "priority") > 0, Kind::ConfigMap, "no group has a priority");
+  note(by_priority(settings), Kind::ConfigMap, "no group has a priority");
   if (settings.requests.enabled) {
     note(!source.objects(Kind::ProvisioningRequest).items.empty(), Kind::PodTemplate,
          "no ProvisioningRequest is answered");
@@ -88,16 +89,17 @@ Plan plan_nodes(Source& source, const RunOptions& options, Now now) {
       options.controllers.contains(Controller::LoadAware) ? std::optional(options.load.args) : std::nullopt;
   Plan plan;
   nodes::View view(settings, options.nodes.cluster_api, load_aware);
-  const std::vector<Kind> kinds = nodes::View::kinds(settings, load_aware);
-  const bool by_priority = std::ranges::count(settings.scale_up.expanders, "priority") > 0;
+  std::vector<Kind> kinds = nodes::View::kinds(settings, load_aware);
   for (const Kind kind : kinds) {
     // A user who may not read these two must still get a plan.
-    const bool needless = kind == Kind::Lease || (kind == Kind::ConfigMap && !by_priority);
-    if (needless) {
+    if (kind == Kind::Lease || (kind == Kind::ConfigMap && !by_priority(settings))) {
       view.apply({.kind = kind, .state = CacheState::Live, .synced = true}, now);
     } else {
       view.apply(source.objects(kind), now);
     }
+  }
+  if (!by_priority(settings)) {
+    std::erase(kinds, Kind::ConfigMap);
   }
   note_unlisted(plan, source, Controller::Nodes, kinds);
   note_rival(plan, source, options);
