@@ -82,7 +82,7 @@ kind: NodeMetrics
 metadata: {name: node-1}
 timestamp: "2026-03-02T08:59:50Z"
 window: 15s
-usage: {cpu: 2100m, memory: 6Gi}
+usage: {cpu: 1600m, memory: 6Gi}
 ---
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: Machine

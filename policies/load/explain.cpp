@@ -32,7 +32,7 @@ Step admission(const View& view, const NodeLoad& load, WallTime now) {
   for (std::size_t at = 0; at < view.args().resources.size(); ++at) {
     if (load.thresholds.usage[at] > 0 && load.allocatable[at] > 0) {
       parts.push_back(
-          fmt::format("{} usage is {:.0f}% with a threshold of {}%", view.args().resources[at],
+          fmt::format("{} usage would be {:.0f}% with a threshold of {}%", view.args().resources[at],
                       100 * static_cast<double>(load.filtered[at]) / static_cast<double>(load.allocatable[at]),
                       load.thresholds.usage[at]));
     }

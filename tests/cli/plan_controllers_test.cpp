@@ -343,7 +343,7 @@ TEST_F(PlanOf, EachNodeIsHotExpiredUnmeasuredOrFine) {
   EXPECT_THAT(outline(plan), ElementsAre("expired MetricsExpired 0>0", "fine WithinThresholds 0>0",
                                          "hot ThresholdExceeded 0>0", "unmeasured NoLoadReport 0>0"));
   EXPECT_THAT(about(plan, "hot").message, HasSubstr("cpu usage would be 75% (3 of 4), above the threshold of 65%"));
-  EXPECT_THAT(about(plan, "fine").message, HasSubstr("cpu usage is 25% with a threshold of 65%"));
+  EXPECT_THAT(about(plan, "fine").message, HasSubstr("cpu usage would be 25% with a threshold of 65%"));
 }
 
 TEST_F(PlanOf, APendingPodIsJudgedOnTheNodesThatTheSchedulerWouldOffer) {

@@ -28,8 +28,10 @@ DISCOVERY = {RESOURCE: ("pods", "PodMetrics"), CUSTOM: ("pods/requests", "Metric
 
 def _discovery(api: str) -> Json:
     name, kind = DISCOVERY[api]
+    served = [(name, kind, True), *([("nodes", "NodeMetrics", False)] if api == RESOURCE else [])]
     return {"apiVersion": "v1", "kind": "APIResourceList", "groupVersion": api, "resources": [
-        {"name": name, "singularName": "", "kind": kind, "namespaced": True, "verbs": ["get", "list"]}]}
+        {"name": name, "singularName": "", "kind": kind, "namespaced": namespaced, "verbs": ["get", "list"]}
+        for name, kind, namespaced in served]}
 
 
 def _listing(api: str, items: list[Json]) -> Json:
