@@ -29,10 +29,12 @@ std::optional<Kind> cached_kind(std::string_view api_version, std::string_view n
   return found == kinds.end() ? std::nullopt : std::optional(found->second);
 }
 
-// Of the kinds that are not cached, decisions read samples, scale targets and machine templates.
+// Of the kinds that are not cached, decisions read samples, scale targets, machine templates, and Cluster API's own
+// under another group.
 bool is_read_on_demand(const Manifest& manifest) {
   const Json spec = manifest.json["spec"];
-  return manifest.kind == "PodMetrics" || (spec.is_object() && (spec["replicas"] || spec["template"]));
+  return manifest.kind == "PodMetrics" ||
+         (spec.is_object() && (spec["replicas"] || spec["template"] || spec["clusterName"]));
 }
 
 std::string_view namespace_of(Json object) {
@@ -101,8 +103,14 @@ void Defaults::complete(Kind kind, Json written, json::object& object) const {
            written["metadata"]["name"]);
       break;
     case Kind::ReplicationController:
-      if (const Json labels = written["spec"]["template"]["metadata"]["labels"]) {
-        fill(object_at(object, "spec"), "selector", labels);
+      fill(object_at(object, "spec"), "selector", written["spec"]["template"]["metadata"]["labels"]);
+      [[fallthrough]];
+    case Kind::Deployment:
+    case Kind::StatefulSet:
+    case Kind::ReplicaSet:
+    case Kind::VirtualReplicaSet:
+      if (!written["spec"]["replicas"]) {
+        object_at(object, "spec")["replicas"] = 1;
       }
       break;
     case Kind::PersistentVolumeClaim:
@@ -122,8 +130,21 @@ void Defaults::complete(Kind kind, Json written, json::object& object) const {
   }
 }
 
+void Defaults::place_described_object(Manifest& value) {
+  const Json described = value.json.required("describedObject");
+  if (!described["namespace"]) {
+    json::object object = to_tree(value.json).as_object();
+    object_at(object, "describedObject")["namespace"] = "default";
+    value.json = parser_.parse(json::serialize(object)).value();
+  }
+}
+
 void Defaults::apply(Manifest& manifest) {
   learn(manifest);
+  if (manifest.kind == "MetricValue" && group_of(manifest.api_version) == "custom.metrics.k8s.io") {
+    place_described_object(manifest);
+    return;
+  }
   const std::optional<Kind> kind = cached_kind(manifest.api_version, manifest.kind);
   if (!kind && !is_read_on_demand(manifest)) {
     return;

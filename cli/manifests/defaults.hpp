@@ -9,7 +9,7 @@
 namespace bellows::cli {
 
 // Stands in for the API server, as if the objects were applied in the order read. It adds only what changes a decision
-// and what the decoders do not assume already: they know one replica, an autoscaler's defaults and those of the CRDs.
+// and what the decoders do not assume already: they know the defaults of autoscalers and of pools.
 class Defaults {
  public:
   // Points the manifest at a completed copy, valid until the next call, if it needs one. Throws DecodeError.
@@ -17,6 +17,7 @@ class Defaults {
 
  private:
   void learn(const Manifest& manifest);
+  void place_described_object(Manifest& value);
   void complete(Kind kind, Json written, boost::json::object& object) const;
 
   PodDefaults pods_;

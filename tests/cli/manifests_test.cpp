@@ -202,6 +202,11 @@ TEST_F(Manifests, HandWrittenObjectsGetTheServersDefaults) {
        R"({"name":"a","uid":"Node::a"},"status":{"capacity":{"cpu":2},"allocatable":{"cpu":2}})"},
       {"{apiVersion: v1, kind: Namespace, metadata: {name: a}}", R"("kubernetes.io/metadata.name":"a")"},
       {"{apiVersion: metrics.k8s.io/v1beta1, kind: PodMetrics, metadata: {name: a}}", R"("namespace":"default")"},
+      {"{apiVersion: custom.metrics.k8s.io/v1beta2, kind: MetricValue, describedObject: {name: a}}",
+       R"("namespace":"default")"},
+      {"{apiVersion: v1, kind: ReplicationController, metadata: {name: a}, spec: {template: {metadata: {labels: {a: "
+       "b}}}}}",
+       R"("selector":{"a":"b"},"replicas":1)"},
       {"{apiVersion: a.io/v1, kind: Rollout, metadata: {name: a}, spec: {replicas: 2}}", R"("namespace":"default")"},
       {"{apiVersion: cluster.x-k8s.io/v1beta1, kind: MachineSet, metadata: {name: a, annotations:"
        " {cluster.x-k8s.io/cluster-api-autoscaler-node-group-min-size: '3'}}}",
