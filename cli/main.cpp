@@ -1,12 +1,13 @@
 #include <iostream>
 
+#include "cli/convert.hpp"
 #include "cli/plan/command.hpp"
 #include "cli/run.hpp"
 
 int main(int argc, char** argv) {
   using namespace bellows::cli;
   try {
-    std::vector<Command> commands{run_command(), plan_command()};
+    std::vector<Command> commands{run_command(), plan_command(), convert_command()};
     commands.push_back({"version", "Print the version", {}, [] {
                           std::cout << "bellows " BELLOWS_VERSION "\n";
                           return Exit::Success;
