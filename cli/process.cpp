@@ -7,9 +7,7 @@
 #include "actors/hpa/hpa_actor.hpp"
 #include "actors/nodes/nodes_actor.hpp"
 #include "actors/replicas/protocol.hpp"
-#include "informers/informer_actor.hpp"
 #include "policies/hpa/view.hpp"
-#include "policies/nodes/up/priorities.hpp"
 #include "policies/nodes/view.hpp"
 #include "policies/replicas/view.hpp"
 #include "runtime/journal/journal_actor.hpp"
@@ -26,6 +24,7 @@ Process::Process(const Outside& outside, const RunOptions& options)
       supervisor_(outside.scheduler, outside.clock, outside.seed),
       elector_(spawn_elector(outside)),
       client_(supervisor_.spawn<ClientActor>({.name = "api-client"}, transport_, gate_, options.client)),
+      management_{client_, transport_},
       journal_(supervisor_.spawn<JournalActor>({.name = "journal", .needs = {client_.port()}}, client_, registry_)) {
   if (options.controllers.contains(Controller::Hpa)) {
     spawn_hpa(outside.policies);
@@ -53,15 +52,8 @@ Elector::Address Process::spawn_elector(const Outside& outside) {
                                          options_.election);
 }
 
-InformerConfig Process::informer_config(Kind kind) const {
-  return {.kind = kind,
-          .namespaces = options_.watch_namespaces,
-          .client = client_,
-          .transport = transport_,
-          .status = std::make_shared<CacheStatus>(kind)};
-}
-
-void Process::spawn_informer(const InformerConfig& config) {
+void Process::spawn_informer(Kind kind) {
+  const InformerConfig config = informer_config(kind, options_, {client_, transport_}, management_);
   const ActorSpec spec{.name = "informer/" + resource_of(config.kind).plural, .needs = {config.client.port()}};
   informers_.emplace(config.kind, supervisor_.spawn<InformerActor>(spec, config));
   caches_.push_back(config.status);
@@ -72,7 +64,7 @@ ActorSpec Process::prepare(std::string name, const std::vector<Kind>& kinds) {
   for (const Kind kind : kinds) {
     // Controllers that watch the same kind share its informer.
     if (!informers_.contains(kind)) {
-      spawn_informer(informer_config(kind));
+      spawn_informer(kind);
     }
     spec.needs.push_back(informers_.at(kind).port());
   }
@@ -113,31 +105,15 @@ void Process::spawn_nodes(const Outside& outside) {
     options.load_aware = options_.load.args;
   }
 
-  std::shared_ptr<Transport> transport = transport_;
-  ApiClient::Address management = client_;
   if (outside.management) {
-    transport = metered(outside.management, outside.management_server, registry_);
-    management = supervisor_.spawn<ClientActor>({.name = "management-client"}, transport, gate_, options_.client);
-  }
-  for (const Kind kind : nodes::ClusterApiProvider::kinds()) {
-    InformerConfig config = informer_config(kind);
-    config.namespaces = nodes::namespaces_to_watch(options.cluster_api.discovery);
-    config.client = management;
-    config.transport = transport;
-    config.served_as = {options.cluster_api.group, options.cluster_api.version};
-    spawn_informer(config);
-  }
-  for (const auto& [kind, name] :
-       {std::pair{Kind::ConfigMap, nodes::priority_config_map_name}, {Kind::Lease, nodes::rival_lease_name}}) {
-    InformerConfig config = informer_config(kind);
-    config.namespaces = {options.ns};
-    config.name = name;
-    spawn_informer(config);
+    management_.transport = metered(outside.management, outside.management_server, registry_);
+    management_.client =
+        supervisor_.spawn<ClientActor>({.name = "management-client"}, management_.transport, gate_, options_.client);
   }
   ActorSpec spec = prepare("nodes", nodes::View::kinds(options.settings, options.load_aware));
   spec.own_thread = true;
   sample_readers_.emplace_back(
-      supervisor_.host<nodes::NodeAutoscaler>(spec, nodes::controller(surroundings(), management, options)));
+      supervisor_.host<nodes::NodeAutoscaler>(spec, nodes::controller(surroundings(), management_.client, options)));
 }
 
 AdminSources Process::admin_sources() const {

@@ -4,8 +4,7 @@
 
 #include "actors/controller.hpp"
 #include "actors/policies/host.hpp"
-#include "cli/run_options.hpp"
-#include "informers/informer_actor.hpp"
+#include "cli/caches.hpp"
 #include "runtime/actor/supervisor.hpp"
 #include "runtime/admin/admin.hpp"
 
@@ -38,8 +37,7 @@ class Process {
 
  private:
   [[nodiscard]] Elector::Address spawn_elector(const Outside& outside);
-  [[nodiscard]] InformerConfig informer_config(Kind kind) const;
-  void spawn_informer(const InformerConfig& config);
+  void spawn_informer(Kind kind);
   // Starts the informers that a controller's actor watches, and says what it needs.
   [[nodiscard]] ActorSpec prepare(std::string name, const std::vector<Kind>& kinds);
   [[nodiscard]] Surroundings surroundings() const;
@@ -57,6 +55,7 @@ class Process {
   Supervisor supervisor_;
   Elector::Address elector_;
   ApiClient::Address client_;
+  Link management_;
   Journal::Address journal_;
   Informers informers_;
   PolicyDesks policies_;

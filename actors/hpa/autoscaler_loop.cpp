@@ -17,7 +17,7 @@ constexpr Duration least_policy_interval = 1s;
 
 AutoscalerLoop::AutoscalerLoop(Workshop& workshop, AutoscalerPtr autoscaler)
     : workshop_(workshop),
-      target_(workshop.mandate, workshop.discovery, workshop.view),
+      target_(workshop.mandate.api(), workshop.discovery, workshop.view),
       status_(workshop.mandate, workshop.decoder, std::move(autoscaler),
               {Controller::Hpa, workshop.options.status_interval, compare, &AutoscalerStatus::current_replicas}),
       display_(workshop.telemetry, workshop.options, status_.object(), workshop.mandate.now()) {
@@ -198,7 +198,7 @@ void AutoscalerLoop::write_scale(Outcome outcome, Now now) {
   evaluation_->writing = true;
   const auto desired = static_cast<std::int32_t>(outcome.decision.desired);
   target_.write(
-      *evaluation_->scale, desired,
+      workshop_.mandate.term(), *evaluation_->scale, desired,
       [this, now, decided = std::make_shared<Outcome>(std::move(outcome))](const Result<void, ApiError>& result) {
         if (result) {
           finish(scaled(std::move(*decided), now));

@@ -22,7 +22,7 @@ struct Workshop {
   Telemetry& telemetry;
   const PolicyDesks& policies;
   Discovery discovery{mandate.context(), mandate.api()};
-  MetricsReader metrics{mandate, discovery, view};
+  MetricsReader metrics{mandate.context(), mandate.api(), discovery, view};
   Decoder decoder{};
 };
 

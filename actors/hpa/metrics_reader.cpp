@@ -29,13 +29,13 @@ Lane lane_of(Query::Source source) {
 
 }  // namespace
 
-MetricsReader::MetricsReader(Mandate& mandate, Discovery& discovery, const View& view)
-    : mandate_(mandate), discovery_(discovery), view_(view) {}
+MetricsReader::MetricsReader(Context& context, Api api, Discovery& discovery, const View& view)
+    : context_(context), api_(std::move(api)), discovery_(discovery), view_(view) {}
 
 void MetricsReader::read(Query query, std::size_t pods, Handler handler) {
   wishes_.push_back({std::move(query), pods, std::move(handler)});
   if (!send_.pending()) {
-    send_ = mandate_.context().after(0s, [this] { send_wishes(); });
+    send_ = context_.after(0s, [this] { send_wishes(); });
   }
 }
 
@@ -112,7 +112,7 @@ void MetricsReader::fetch(const Query& query, const Result<std::string>& path) {
     }
     answer(query, failure(body.error().message));
   };
-  mandate_.api().get(*path, decode, lane_of(query.source), read_timeout);
+  api_.get(*path, decode, lane_of(query.source), read_timeout);
 }
 
 void MetricsReader::answer(const Query& query, const Fetched& fetched) {

@@ -4,7 +4,6 @@
 #include <map>
 #include <vector>
 
-#include "actors/mandate.hpp"
 #include "policies/hpa/needs.hpp"
 #include "runtime/kube/discovery.hpp"
 
@@ -16,7 +15,7 @@ class MetricsReader {
  public:
   using Handler = std::function<void(const Fetched&)>;
 
-  MetricsReader(Mandate& mandate, Discovery& discovery, const View& view);
+  MetricsReader(Context& context, Api api, Discovery& discovery, const View& view);
 
   // `pods` is about how many the query selects. The handler never runs inside the call.
   void read(Query query, std::size_t pods, Handler handler);
@@ -34,7 +33,8 @@ class MetricsReader {
   void fetch(const Query& query, const Result<std::string>& path);
   void answer(const Query& query, const Fetched& fetched);
 
-  Mandate& mandate_;
+  Context& context_;
+  Api api_;
   Discovery& discovery_;
   const View& view_;
   std::vector<Wish> wishes_;

@@ -21,8 +21,8 @@ Result<Scale> decode_scale(const ApiResult& body, const std::string& path) {
 
 }  // namespace
 
-Target::Target(Mandate& mandate, Discovery& discovery, const View& view)
-    : discovery_(discovery), view_(view), term_(mandate.term()), api_(mandate.api().owned_by(alive_)) {}
+Target::Target(const Api& api, Discovery& discovery, const View& view)
+    : discovery_(discovery), view_(view), api_(api.owned_by(alive_)) {}
 
 std::optional<Result<Scale>> Target::cached(const Autoscaler& autoscaler) const {
   const ObjectReference& target = autoscaler.spec->target;
@@ -99,12 +99,12 @@ void Target::try_next(Search search) {
   });
 }
 
-void Target::write(const Scale& scale, std::int32_t replicas, WriteHandler handler) {
+void Target::write(Term term, const Scale& scale, std::int32_t replicas, WriteHandler handler) {
   if (written_on_.size() == max_versions_remembered) {
     written_on_.erase(written_on_.begin());
   }
   written_on_.push_back(scale.resource_version);
-  api_.write(term_, Write::scale(scale, replicas),
+  api_.write(term, Write::scale(scale, replicas),
              [this, path = scale.path, replicas, then = std::move(handler)](const ApiResult& answer) {
                if (answer) {
                  then({});

@@ -3,7 +3,7 @@
 #include <functional>
 #include <memory>
 
-#include "actors/mandate.hpp"
+#include "api/workload.hpp"
 #include "policies/hpa/view.hpp"
 #include "runtime/kube/discovery.hpp"
 
@@ -16,7 +16,7 @@ class Target {
   using ReadHandler = std::function<void(Result<Scale>)>;
   using WriteHandler = std::function<void(const Result<void, ApiError>&)>;
 
-  Target(Mandate& mandate, Discovery& discovery, const View& view);
+  Target(const Api& api, Discovery& discovery, const View& view);
 
   // Empty if the kind is not cached, or if the cache is known to be behind.
   [[nodiscard]] std::optional<Result<Scale>> cached(const Autoscaler& autoscaler) const;
@@ -24,7 +24,7 @@ class Target {
   void read(const Autoscaler& autoscaler, ReadHandler handler);
   // A write whose answer is lost is read back, so an error means that the count is not the one asked for, or that
   // there is no telling.
-  void write(const Scale& scale, std::int32_t replicas, WriteHandler handler);
+  void write(Term term, const Scale& scale, std::int32_t replicas, WriteHandler handler);
 
  private:
   struct Search {
@@ -41,7 +41,6 @@ class Target {
 
   Discovery& discovery_;
   const View& view_;
-  Term term_;
   std::shared_ptr<void> alive_ = std::make_shared<int>();
   Api api_;
   // Versions that we have written on, or tried to. A cache that still shows one is behind.

@@ -1,12 +1,8 @@
 #include "cli/plan/live_source.hpp"
 
-#include <prometheus/registry.h>
-
-#include "actors/election/sole_leader.hpp"
 #include "actors/hpa/find_resources.hpp"
 #include "actors/hpa/metrics_reader.hpp"
 #include "actors/hpa/target.hpp"
-#include "runtime/journal/journal_actor.hpp"
 
 namespace bellows::cli {
 namespace {
@@ -49,19 +45,11 @@ Result<std::string> without_kind(ApiResult answer) {
 LiveSource::LiveSource(Workbench& workbench, const Clusters& clusters, const RunOptions& options)
     : workbench_(workbench),
       options_(options),
-      gate_(std::make_shared<LeaseGate>(workbench.clock())),
       workload_(link("api-client", clusters.workload)),
       management_(clusters.management ? link("management-client", *clusters.management) : workload_) {
-  Supervisor& supervisor = workbench.supervisor();
-  const auto registry = std::make_shared<prometheus::Registry>();
-  const Surroundings surroundings{
-      .elector = supervisor.spawn<SoleLeader>({.name = "elector"}, gate_),
-      .client = workload_.client,
-      .journal = supervisor.spawn<JournalActor>({.name = "journal"}, workload_.client, registry)};
   workbench.run([&] {
     Context& context = workbench.context();
-    mandate_ = &workbench.make<Mandate>(context, workbench.make<Surroundings>(surroundings), Term{});
-    discovery_ = &workbench.make<Discovery>(context, mandate_->api());
+    discovery_ = &workbench.make<Discovery>(context, Api(context, workload_.client));
     management_discovery_ = &workbench.make<Discovery>(context, Api(context, management_.client));
   });
 }
@@ -70,7 +58,8 @@ Link LiveSource::link(const std::string& name, const Cluster& cluster) {
   ClientSettings settings = options_.client;
   settings.dry_run = true;
   const std::shared_ptr<Transport> transport = cluster.connector.transport();
-  return {workbench_.supervisor().spawn<ClientActor>({.name = name}, transport, gate_, settings), transport};
+  const auto shut_gate = std::make_shared<LeaseGate>(workbench_.clock());
+  return {workbench_.supervisor().spawn<ClientActor>({.name = name}, transport, shut_gate, settings), transport};
 }
 
 Result<void> LiveSource::reach() {
@@ -134,8 +123,8 @@ std::vector<Result<Scale>> LiveSource::scales(const std::shared_ptr<const hpa::V
                                               const std::vector<AutoscalerPtr>& autoscalers) {
   hpa::Target* target = nullptr;
   workbench_.run([&] {
-    target =
-        &workbench_.make<hpa::Target>(*mandate_, *discovery_, *workbench_.make<std::shared_ptr<const hpa::View>>(view));
+    target = &workbench_.make<hpa::Target>(Api(workbench_.context(), workload_.client), *discovery_,
+                                           *workbench_.make<std::shared_ptr<const hpa::View>>(view));
   });
   return workbench_.gather<Result<Scale>>(autoscalers.size(), [&](std::size_t index, Reply<Result<Scale>> reply) {
     target->read(*autoscalers[index], std::move(reply));
@@ -146,8 +135,9 @@ std::vector<hpa::Fetched> LiveSource::readings(const std::shared_ptr<const hpa::
                                                const std::vector<MetricWish>& wishes) {
   hpa::MetricsReader* reader = nullptr;
   workbench_.run([&] {
-    reader = &workbench_.make<hpa::MetricsReader>(*mandate_, *discovery_,
-                                                  *workbench_.make<std::shared_ptr<const hpa::View>>(view));
+    reader =
+        &workbench_.make<hpa::MetricsReader>(workbench_.context(), Api(workbench_.context(), workload_.client),
+                                             *discovery_, *workbench_.make<std::shared_ptr<const hpa::View>>(view));
   });
   return workbench_.gather<hpa::Fetched>(wishes.size(), [&](std::size_t index, Reply<hpa::Fetched> reply) {
     reader->read(wishes[index].query, wishes[index].pods, std::move(reply));

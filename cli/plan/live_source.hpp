@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "actors/mandate.hpp"
 #include "cli/caches.hpp"
 #include "cli/clusters.hpp"
 #include "cli/plan/autoscaling_source.hpp"
@@ -36,11 +35,9 @@ class LiveSource final : public AutoscalingSource {
 
   Workbench& workbench_;
   const RunOptions& options_;
-  std::shared_ptr<LeaseGate> gate_;
   Link workload_;
   Link management_;
   // These belong to the workbench's actor.
-  Mandate* mandate_ = nullptr;
   Discovery* discovery_ = nullptr;
   Discovery* management_discovery_ = nullptr;
 
