@@ -26,6 +26,7 @@ bool held_by_timer(const Decision& decision) {
 
 std::vector<const nodes::PodVerdict*> pod_verdicts(const Iteration& iteration) {
   std::vector<const nodes::PodVerdict*> all;
+  all.reserve(iteration.scale_up.purchases.size());
   for (const nodes::Purchase& purchase : iteration.scale_up.purchases) {
     all.push_back(&purchase.triggered);
   }
