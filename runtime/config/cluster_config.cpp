@@ -21,7 +21,7 @@ bool missing(const std::string& path) {
   return std::filesystem::status(path, ignored).type() == std::filesystem::file_type::not_found;
 }
 
-Result<ClusterConfig> read_listed_kubeconfigs(const std::string& list, const std::optional<std::string>& context) {
+std::vector<std::string> existing_files(const std::string& list) {
   std::vector<std::string> paths;
   for (const auto entry : std::views::split(list, ':')) {
     std::string path(entry.begin(), entry.end());
@@ -29,6 +29,11 @@ Result<ClusterConfig> read_listed_kubeconfigs(const std::string& list, const std
       paths.push_back(std::move(path));
     }
   }
+  return paths;
+}
+
+Result<ClusterConfig> read_listed_kubeconfigs(const std::string& list, const std::optional<std::string>& context) {
+  const std::vector<std::string> paths = existing_files(list);
   if (paths.empty()) {
     return failure(fmt::format("none of the files in $KUBECONFIG exists: {}", printable(list)));
   }
@@ -112,6 +117,16 @@ Result<ClusterConfig> load_cluster_config(const ConfigRequest& request) {
   config->server = format_server_url(config->url);
   config->own_namespace = own_namespace(request);
   return config;
+}
+
+Result<std::string> default_namespace(const ConfigRequest& request) {
+  const std::string list = request.environment("KUBECONFIG");
+  const std::vector<std::string> paths =
+      request.kubeconfig ? std::vector{*request.kubeconfig}
+                         : existing_files(list.empty() ? request.environment("HOME") + "/.kube/config" : list);
+  return read_context_namespace(paths, request.context).map([&request](const std::string& name) {
+    return name.empty() ? own_namespace(request).value_or("default") : name;
+  });
 }
 
 }  // namespace bellows

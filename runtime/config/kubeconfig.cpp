@@ -242,4 +242,24 @@ Result<ClusterConfig> read_kubeconfigs(const std::vector<std::string>& paths,
   }
 }
 
+Result<std::string> read_context_namespace(const std::vector<std::string>& paths,
+                                           const std::optional<std::string>& context) {
+  try {
+    Merged merged;
+    for (const std::string& path : paths) {
+      merged.add(path);
+    }
+    const std::string name = context.value_or(merged.current_context());
+    if (const Entry* const chosen = merged.find("context", name)) {
+      return chosen->text("namespace");
+    }
+    if (name.empty()) {
+      return name;
+    }
+    return failure(fmt::format("the kubeconfig has no context named \"{}\"", printable(name)));
+  } catch (const KubeconfigError& error) {
+    return failure(error.what());
+  }
+}
+
 }  // namespace bellows

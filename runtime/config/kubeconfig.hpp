@@ -14,4 +14,11 @@ namespace bellows {
 [[nodiscard]] Result<ClusterConfig> read_kubeconfigs(const std::vector<std::string>& paths,
                                                      const std::optional<std::string>& context);
 
+// The namespace of that context. Empty if it names none, or if no context is given or current.
+[[nodiscard]] Result<std::string> read_context_namespace(const std::vector<std::string>& paths,
+                                                         const std::optional<std::string>& context);
+
+// The namespace that kubectl would use without -n: the context's, else the pod's own, else "default".
+[[nodiscard]] Result<std::string> default_namespace(const ConfigRequest& request);
+
 }  // namespace bellows
