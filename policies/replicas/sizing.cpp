@@ -35,6 +35,10 @@ bool sees_all_sets(const ReplicaPool& pool, const std::vector<std::string>& watc
          });
 }
 
+Step target_step(std::string_view stateful_set) {
+  return {"Target", fmt::format("Its StatefulSet is {}.", stateful_set)};
+}
+
 Decision pool_decision(const Shape& shape, const Step& problem, WallTime now) {
   const std::int32_t replicas = shape.stateful_set ? shape.stateful_set->replicas : 0;
   return {.time = now,
@@ -43,13 +47,14 @@ Decision pool_decision(const Shape& shape, const Step& problem, WallTime now) {
           .current = replicas,
           .desired = replicas,
           .reason = problem.reason,
-          .message = problem.message};
+          .message = problem.message,
+          .steps = shape.pool->usable() ? std::vector{target_step(shape.pool->stateful_set)} : std::vector<Step>{}};
 }
 
 Decision pool_decision(const Shape& shape, const SizeVerdict& verdict, WallTime now) {
   Decision decision = pool_decision(shape, Step{std::string(to_string(verdict.reason)), verdict.message}, now);
   decision.desired = verdict.desired;
-  decision.steps = verdict.steps;
+  decision.steps.insert(decision.steps.begin(), verdict.steps.begin(), verdict.steps.end());
   return decision;
 }
 

@@ -46,6 +46,9 @@ struct SizeVerdict {
 // Whether every namespace that the pool allows is watched. `watched` is empty for all.
 [[nodiscard]] bool sees_all_sets(const ReplicaPool& pool, const std::vector<std::string>& watched);
 
+// Names a pool's StatefulSet in its Decisions, which is how `bellows why` finds the pool of a StatefulSet.
+[[nodiscard]] Step target_step(std::string_view stateful_set);
+
 // What to say of a verdict, or of a shape's problem. The pool must exist. Neither is applied, and neither has Events.
 [[nodiscard]] Decision pool_decision(const Shape& shape, const SizeVerdict& verdict, WallTime now);
 [[nodiscard]] Decision pool_decision(const Shape& shape, const Step& problem, WallTime now);

@@ -1,0 +1,171 @@
+#include "cli/why/why.hpp"
+
+#include <iostream>
+
+#include <fmt/core.h>
+
+#include "api/text.hpp"
+#include "cli/session.hpp"
+#include "cli/why/inquiry.hpp"
+#include "cli/why/leader.hpp"
+#include "cli/why/port_forward.hpp"
+#include "runtime/config/kubeconfig.hpp"
+#include "runtime/config/urls.hpp"
+
+namespace bellows::cli {
+namespace why {
+namespace {
+
+struct Options {
+  std::optional<std::string> object;
+  std::optional<std::string> name;
+  std::string ns;
+  std::optional<ServerUrl> admin_url;
+  ConfigRequest cluster;
+  LeaseName lease;
+  std::int32_t admin_port = 8080;
+};
+
+FlagValue url(std::optional<ServerUrl>& setting) {
+  return {"URL", "", [&setting](std::string_view given) {
+            return parse_server_url(given, "http").map([&setting](ServerUrl parsed) { setting = std::move(parsed); });
+          }};
+}
+
+std::vector<FlagGroup> flags(Options& options) {
+  return {{"The object",
+           {{"object", text(options.object, "KIND/NAME"),
+             "An autoscaler, workload, pod, node, node group, pool or set, spelt as for kubectl"},
+            {"name", text(options.name, "NAME"), "Its name, if the kind stands alone"},
+            {"-n,--namespace", object_name(options.ns), "Its namespace (default the context's, as for kubectl)"}}},
+          {"Reaching Bellows",
+           {{"--admin-url", url(options.admin_url),
+             "The leader's admin address (default that of the Lease's holder, through kubectl port-forward)"},
+            {"--kubeconfig", text(options.cluster.kubeconfig, "FILE"),
+             "The kubeconfig to use (default $KUBECONFIG, else the pod's service account, else ~/.kube/config)"},
+            {"--context", text(options.cluster.context, "NAME"), "The kubeconfig's context to use"},
+            {"--lease-namespace", object_name(options.lease.ns),
+             "Where Bellows is installed (default kube-system, else the one namespace that has it)"},
+            {"--lease-name", object_name(options.lease.name), "The name of its Lease, and of the chart's Deployment"},
+            {"--admin-port", integer(options.admin_port, 1, 65535), "The port of its --admin-address"}}}};
+}
+
+Exit fail(Exit status, std::string_view message) {
+  std::cerr << "bellows: " << printable(message) << "\n";
+  return status;
+}
+
+Result<Question> question_of(const Options& options) {
+  Result<Question> question = Question::parse(options.object.value_or(""), options.name.value_or(""));
+  if (!question || !question->namespaced) {
+    return question;
+  }
+  const Result<std::string> ns = options.ns.empty() ? default_namespace(options.cluster) : options.ns;
+  if (!ns) {
+    return failure(ns.error());
+  }
+  question->ns = *ns;
+  return question;
+}
+
+Result<std::vector<Story>> inquire_at(const ServerUrl& admin, const Question& question) {
+  return proxy_from_environment(admin, process_environment)
+      .and_then([&admin](const std::optional<Proxy>& proxy) {
+        return Connector::make({.server = format_server_url(admin), .url = admin, .proxy = proxy},
+                               {.user_agent = "bellows/" BELLOWS_VERSION});
+      })
+      .and_then([&question](const Connector& connector) { return inquire(*connector.transport(), question); });
+}
+
+Result<std::vector<Story>> inquire_through_kubectl(const Leader& leader, const Options& options,
+                                                   const Question& question) {
+  std::vector<std::string> arguments{"--namespace=" + leader.ns, "--address=127.0.0.1"};
+  if (options.cluster.kubeconfig) {
+    arguments.push_back("--kubeconfig=" + *options.cluster.kubeconfig);
+  }
+  if (options.cluster.context) {
+    arguments.push_back("--context=" + *options.cluster.context);
+  }
+  arguments.insert(arguments.end(), {leader.object, fmt::format(":{}", options.admin_port)});
+  PortForward forward(std::move(arguments));
+  return forward.await_port(30s).and_then([&](std::uint16_t port) {
+    return inquire_at({.secure = false, .address = {"127.0.0.1", port}}, question)
+        .map_error([&forward](const std::string& error) {
+          const std::string said = forward.complaints();
+          return said.empty() ? error : fmt::format("{}; kubectl said: {}", error, said);
+        });
+  });
+}
+
+std::string_view why_nothing_is_known(Family family) {
+  switch (family) {
+    case Family::Workload:
+      return "no autoscaler or pool that it has evaluated targets it";
+    case Family::Autoscaler:
+      return "it needs the hpa controller, and for an HPA a --native-hpa other than off";
+    case Family::Replicas:
+      return "it needs the replicas controller";
+    case Family::Pod:
+      return "the nodes and load-aware controllers decide only about pods that are unschedulable, refused or evicted";
+    case Family::Group:
+      return "the nodes controller decides about a group or a Machine only when it changes or fails";
+    case Family::Node:
+    case Family::Request:
+      return "it needs the nodes controller";
+  }
+  return {};
+}
+
+Exit answer(const Question& question, const std::string& source, const Result<std::vector<Story>>& stories,
+            WallTime now) {
+  if (!stories) {
+    return fail(Exit::Failure, fmt::format("{}: {}", source, stories.error()));
+  }
+  const std::string object = object_text(question.kind, question.ns, question.name);
+  if (stories->empty() && !question.known) {
+    return fail(Exit::BadUsage, fmt::format("no autoscaler targets {}, and its kind is none of {}, or their full names",
+                                            object, known_kinds()));
+  }
+  if (stories->empty()) {
+    return fail(Exit::Failure, fmt::format("Bellows at {} knows nothing about {}. Check the name{}; {}", source, object,
+                                           question.namespaced ? " and the namespace (-n)" : "",
+                                           why_nothing_is_known(family_of(question.kind))));
+  }
+  for (const Story& story : *stories) {
+    std::cout << (&story == &stories->front() ? "" : "\n") << tell(story, now);
+  }
+  return std::cout.flush() ? Exit::Success : fail(Exit::Failure, "cannot write to the standard output");
+}
+
+Exit run(const Options& options) {
+  const auto now = [] { return WallTime(std::chrono::system_clock::now()); };
+  const Result<Question> question = question_of(options);
+  if (!question) {
+    return fail(Exit::BadUsage, question.error());
+  }
+  if (options.admin_url) {
+    const auto stories = inquire_at(*options.admin_url, *question);
+    return answer(*question, format_server_url(*options.admin_url), stories, now());
+  }
+  const Result<Cluster> cluster = find_cluster(options.cluster);
+  if (!cluster) {
+    return fail(Exit::BadUsage, cluster.error());
+  }
+  const Result<Leader> leader = find_leader(*cluster->connector.transport(), options.lease, now());
+  if (!leader) {
+    return fail(Exit::Failure, leader.error());
+  }
+  const auto stories = inquire_through_kubectl(*leader, options, *question);
+  return answer(*question, fmt::format("{} in {}", leader->object, leader->ns), stories, now());
+}
+
+}  // namespace
+}  // namespace why
+
+Command why_command() {
+  const auto options = std::make_shared<why::Options>();
+  return {"why", "Tell what the running controller decided about an object, and what would make it move",
+          why::flags(*options), [options] { return why::run(*options); }};
+}
+
+}  // namespace bellows::cli
