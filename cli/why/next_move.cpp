@@ -40,6 +40,10 @@ const std::vector<Row>& rows() {
       {Autoscaler, "HeldByOtherRule NotEvaluated SurgeIgnored CountSaturated", "A new evaluation with other readings.",
        AsReason},
       {Autoscaler, "ShadowAgrees ShadowDiffers ShadowLagging ShadowUnknown", any_change, AsReason},
+      {Autoscaler,
+       "SameCount BothFailed BellowsFailed BuiltInFailed BuiltInSilent SampledApart DifferentReadings HistoryNotSeen "
+       "Tolerance Stabilization RateLimit Unexplained",
+       any_change, AsReason},
       {Autoscaler, "MetricProposal", "Any reading at its upper threshold, or all of them at their lower ones."},
       {Autoscaler, "WithinTolerance", "A smaller tolerance in spec.behavior, or a reading further from its target."},
       {Autoscaler, "ScaleUpStabilized", "Load staying high until the scale-up window has passed."},
