@@ -1,13 +1,12 @@
 #include "cli/manifests/defaults.hpp"
 
-#include <map>
-
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
 #include <fmt/core.h>
 
 #include "api/cluster_api.hpp"
 #include "cli/manifests/identity.hpp"
+#include "cli/manifests/kinds.hpp"
 #include "cli/manifests/old_hpa.hpp"
 #include "cli/manifests/tree.hpp"
 
@@ -15,19 +14,6 @@ namespace bellows::cli {
 namespace {
 
 namespace json = boost::json;
-
-std::optional<Kind> cached_kind(std::string_view api_version, std::string_view name) {
-  static const auto kinds = [] {
-    std::map<std::pair<std::string_view, std::string_view>, Kind> all;
-    for (int index = 0; index <= static_cast<int>(Kind::NodeMetric); ++index) {
-      const Resource& resource = resource_of(static_cast<Kind>(index));
-      all[{resource.kind, resource.group}] = static_cast<Kind>(index);
-    }
-    return all;
-  }();
-  const auto found = kinds.find({name, group_of(api_version)});
-  return found == kinds.end() ? std::nullopt : std::optional(found->second);
-}
 
 // Of the kinds that are not cached, decisions read samples, scale targets, machine templates, and Cluster API's own
 // under another group.
@@ -74,7 +60,19 @@ std::int32_t first_machine_count(Json group) {
   return parse_count(least.text()).value_or(1);
 }
 
+// Each of these has a decision of its own, which reports its defect. Any other would only bend the plan.
+bool reports_its_defect(Kind kind) {
+  return kind == Kind::HorizontalPodAutoscaler || kind == Kind::PodAutoscaler || kind == Kind::ReplicaPool ||
+         kind == Kind::VirtualReplicaSet;
+}
+
 }  // namespace
+
+void Defaults::refuse_defect(Kind kind, Json object) {
+  if (const ObjectPtr decoded = decoder_.decode(kind, object); !decoded->usable() && !reports_its_defect(kind)) {
+    throw DecodeError("", *decoded->defect);
+  }
+}
 
 void Defaults::learn(const Manifest& manifest) {
   const Json object = manifest.json;
@@ -168,6 +166,7 @@ void Defaults::apply(Manifest& manifest) {
     return;
   }
   json::object object = old_hpa ? hpa_as_v2(manifest.api_version, written) : to_tree(written).as_object();
+  object.emplace("apiVersion", manifest.api_version);
   identify(manifest, namespaced ? namespace_of(written) : "", name, object_at(object, "metadata"));
   if (kind) {
     complete(*kind, written, object);
@@ -175,6 +174,9 @@ void Defaults::apply(Manifest& manifest) {
   manifest.json = parser_.parse(json::serialize(object)).value();
   if (old_hpa) {
     manifest.api_version = "autoscaling/v2";
+  }
+  if (kind) {
+    refuse_defect(*kind, manifest.json);
   }
 }
 

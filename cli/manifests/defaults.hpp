@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "api/resource.hpp"
+#include "api/decoder.hpp"
 #include "cli/manifests/pod_defaults.hpp"
 #include "cli/manifests/reader.hpp"
 
@@ -18,12 +18,14 @@ class Defaults {
  private:
   void learn(const Manifest& manifest);
   void place_described_object(Manifest& value);
+  void refuse_defect(Kind kind, Json object);
   void complete(Kind kind, Json written, boost::json::object& object) const;
 
   PodDefaults pods_;
   std::string default_storage_class_;
   std::size_t generated_names_ = 0;
   JsonParser parser_;
+  Decoder decoder_;
 };
 
 }  // namespace bellows::cli

@@ -2,8 +2,8 @@
 
 usage: PYTHONPATH=tests python3 tests/bench/plan_bench.py [--nodes N] [--pods N] [--runs N] [--yaml] [--keep FILE]
 
-The dump is one List, as kubectl prints it, with something to decide for every controller. With --yaml it is YAML, which
-needs python3-yaml, and jq is left out. The exit code is 1 if jq was faster.
+The dump is one List, as kubectl prints it, with something to decide for every controller. With --yaml it is YAML, and
+jq is left out. The exit code is 1 if jq was faster.
 """
 import argparse
 import json
@@ -21,6 +21,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
+
+import yaml  # type: ignore[import]
 
 from sandbox.api import Json
 from sandbox.cluster_api import ClusterApi, Group
@@ -71,7 +73,8 @@ def node(name: str, labels: Json) -> Json:
 def node_group(index: int, nodes: int) -> Iterator[Json]:
     members = range(index, nodes, GROUPS)
     group = Group(f"group-{index}", cpu="16", memory="64Gi", size=len(members), max=2 * len(members))
-    version, labels, spec = f"{CLUSTER_API.group}/{CLUSTER_API.version}", CLUSTER_API.labels(group), CLUSTER_API.spec(group)
+    version = CLUSTER_API.kind("Machine").api_version
+    labels, spec = CLUSTER_API.labels(group), CLUSTER_API.spec(group)
     deployment = stored(version, "MachineDeployment", "machines", group.name,
                         {"labels": labels, "annotations": CLUSTER_API.annotations(group)},
                         spec=spec, status={"replicas": group.size})
@@ -128,7 +131,8 @@ def pod(owner: Json, name: str, node_name: str) -> Json:
                 {"configMap": {"name": "kube-root-ca.crt", "items": [{"key": "ca.crt", "path": "ca.crt"}]}},
                 {"downwardAPI": {"items": [{"path": "namespace", "fieldRef": {
                     "apiVersion": "v1", "fieldPath": "metadata.namespace"}}]}}]}}]}
-    pending = {"phase": "Pending", "conditions": [{**conditions(PodScheduled="False")[0], "reason": "Unschedulable"}]}
+    refusal = {**conditions(PodScheduled="False")[0], "reason": "Unschedulable"}
+    pending = {"phase": "Pending", "conditions": [refusal]}
     return stored("v1", "Pod", owner["metadata"]["namespace"], name, owned_by(owner, template["metadata"]["labels"]),
                   spec={**spec, "nodeName": node_name} if node_name else spec,
                   status=pod_status(container) if node_name else pending)
@@ -151,12 +155,12 @@ def workload(index: int, nodes: int) -> Iterator[Json]:
         "minReplicas": 2, "maxReplicas": 40, "metrics": [{"type": "Resource", "resource": {
             "name": "cpu", "target": {"type": "Utilization", "averageUtilization": 60}}}]},
         status={"currentReplicas": REPLICAS, "desiredReplicas": REPLICAS})
-    load = RANDOM.randrange(100, 260)
+    load, labels = RANDOM.randrange(100, 260), deployment["spec"]["template"]["metadata"]["labels"]
     for ordinal in range(REPLICAS):
         name = f"{app}-7c9f8d6b5d-{ordinal:05}"
         yield pod(replica_set, name, "" if pending else f"node-{RANDOM.randrange(nodes)}")
         if not pending:
-            yield sample("PodMetrics", {"name": name, "namespace": namespace, **pod_template(app, cpu)["metadata"]},
+            yield sample("PodMetrics", {"name": name, "namespace": namespace, "labels": labels},
                          containers=[{"name": "app", "usage": {
                              "cpu": f"{load * 10**6 + RANDOM.randrange(10**7)}n", "memory": "301244Ki"}}])
 
@@ -187,7 +191,6 @@ def write_json(items: Iterable[Json], out: TextIO) -> None:
 
 
 def write_yaml(items: Iterable[Json], out: TextIO) -> None:
-    import yaml
     out.write("apiVersion: v1\nitems:\n")
     for item in items:
         # Through JSON, or what an item holds twice would become an alias.

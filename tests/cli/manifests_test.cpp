@@ -140,6 +140,11 @@ TEST_F(Manifests, ABrokenFileGivesFileLineAndCause) {
       {"# values\nreplicas: 3", ":2: kind: is required"},
       {"kind: Pod\nmetadata: {name: web}", ":1: Pod web: apiVersion: is required"},
       {"kind: Pod\napiVersion: v1", ":1: Pod: metadata.name: is required"},
+      {"kind: pod\napiVersion: v1", ":1: pod: kind: expected Pod"},
+      {"kind: Pod.\napiVersion: v1", ":1: Pod.: kind: may hold only"},
+      {"kind: Deployment\napiVersion: v1", ":1: Deployment: apiVersion: expected apps/v1"},
+      {"kind: Pod\napiVersion: v1\nmetadata: {name: a}\nstatus: {startTime: noon}",
+       ":1: Pod default/a: status.startTime"},
       {"items:\n- {}\nkind: List", ":2: kind: is required"},
       {"apiVersion: v1\nitems:\n- {kind: A, apiVersion: v1}", ":1: kind: is required"},
       {head + "{\n\"a\": tru}]}", ":5: not valid JSON"},
@@ -169,7 +174,7 @@ TEST_F(Manifests, ABrokenFileGivesFileLineAndCause) {
 TEST_F(Manifests, AFieldThatCannotBeDecodedNamesItsObject) {
   const auto replicas = [](const Manifest& each) { return std::to_string(*each.json["spec"]["replicas"].int32()); };
   EXPECT_THAT(
-      read("---\n{apiVersion: apps/v1, kind: Deployment, metadata: {name: \"w\\e\"}, spec: {replicas: x}}", replicas),
+      read("---\n{apiVersion: a.io/v1, kind: Deployment, metadata: {name: \"w\\e\"}, spec: {replicas: x}}", replicas),
       ElementsAre(::testing::AllOf(HasSubstr("in.yaml:2: Deployment default/w"), ::testing::Not(HasSubstr("\x1b")),
                                    HasSubstr("spec.replicas: expected an integer"))));
 }
@@ -243,7 +248,7 @@ TEST_F(Manifests, AFractionOfACpuIsExactInThousandths) {
   std::string text;
   std::vector<std::string> expected;
   for (int milli = 1; milli < 1200; ++milli) {
-    text += fmt::format("---\n{{apiVersion: v1, kind: ConfigMap, metadata: {{name: a}}, data: {}.{:03}}}\n",
+    text += fmt::format("---\n{{apiVersion: batch/v1, kind: Job, metadata: {{name: a}}, data: {}.{:03}}}\n",
                         milli / 1000, milli % 1000);
     expected.push_back(std::to_string(milli));
   }

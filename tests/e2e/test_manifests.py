@@ -68,7 +68,8 @@ def bellows(*arguments, stdin=""):
 
 
 def plan(manifests, samples):
-    return json.loads(bellows("plan", "-f", "-", "-f", samples, "-o", "json", "--now", NOW, stdin=manifests))["decisions"]
+    printed = bellows("plan", "-f", "-", "-f", samples, "-o", "json", "--now", NOW, stdin=manifests)
+    return json.loads(printed)["decisions"]
 
 
 def test_a_hand_written_file_has_the_plan_of_what_the_server_makes_of_it(plane, tmp_path):
@@ -105,8 +106,8 @@ def test_the_server_accepts_both_directions_and_the_round_trip_means_the_same(pl
 
 def test_the_servers_v1_view_of_an_hpa_converts_as_its_v2_view_does(plane):
     plane.kubectl("create", "-f", "-", stdin=EVERY_METRIC)
-    dumps = [plane.kubectl("get", f"horizontalpodautoscalers.{version}.autoscaling", "007", "-o", "yaml", "--show-managed-fields")
-             for version in ("v1", "v2")]
+    dumps = [plane.kubectl("get", f"horizontalpodautoscalers.{version}.autoscaling", "007", "-o", "yaml",
+                           "--show-managed-fields") for version in ("v1", "v2")]
     plane.kubectl("delete", "hpa", "007")
     assert "autoscaling.alpha.kubernetes.io/metrics" in dumps[0]
     from_v1, from_v2 = (bellows("convert", stdin=dump) for dump in dumps)
