@@ -70,7 +70,8 @@ Plan make_plan(AutoscalingSource& source, const RunOptions& options, Workbench& 
       return std::tie(decision.subject.kind, decision.subject.ns, decision.subject.name);
     });
     std::ranges::move(part.decisions, std::back_inserter(plan.decisions));
-    std::ranges::move(part.unknowns, std::back_inserter(plan.unknowns));
+    std::ranges::copy_if(part.unknowns, std::back_inserter(plan.unknowns),
+                         [&plan](const std::string& each) { return std::ranges::count(plan.unknowns, each) == 0; });
   }
   return plan;
 }
