@@ -52,7 +52,7 @@ def main() -> None:
             shop.set_load("checkout", rush(second))
             time.sleep(1)
         browser.set_system_theme(options.theme)
-        browser.set_viewport(1280, 872, scale=1.25)
+        browser.set_viewport(1280, 861, scale=1.25)
         browser.open(f"http://{bellows.admin.address}/#namespace=shop&name=checkout")
         browser.wait_for_text("#latest-decision", "Latest decision")
         options.output.write_bytes(browser.screenshot())
