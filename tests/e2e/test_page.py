@@ -168,6 +168,7 @@ def test_a_standby_shows_its_actors_and_caches_in_both_themes_and_says_when_it_i
     page.open(url_of(bellows))
     page.wait_for_text("#notices", f"This process is a standby, and decides nothing. The leader is {MARKUP}")
     page.wait_for_text("#autoscaler-list", "No autoscalers yet")
+    page.wait_for_text("#shadow-summary", "Ask the leader")
     page.click("nav [data-view=caches]")
     page.wait_for_text("#caches tr", "podautoscalers.bellows.dev live 0")
 

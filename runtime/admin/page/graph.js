@@ -1,16 +1,20 @@
 // Draws the actors in columns, each to the right of those that it needs.
 
 const BOX = { width: 244, height: 42, columnGap: 84, rowGap: 8, margin: 4 };
+// Short columns are centred on these, so that the controllers are not pushed off the screen by many informers.
+const ROWS_IN_SIGHT = 12;
 
 // The supervisor starts an actor only after those that it needs, so there is no cycle.
 function actorColumns(actors) {
   const byName = new Map(actors.map((actor) => [actor.name, actor]));
-  const depth = (actor) => Math.max(-1, ...actor.needs.map((name) => depth(byName.get(name)))) + 1;
-  const columnOf = (actor) => {
-    const users = actors.filter((user) => user.needs.includes(actor.name));
-    // One that needs nothing stands beside its first user, so that its lines pass behind no other box.
-    return actor.needs.length === 0 && users.length > 0 ? Math.min(...users.map(depth)) - 1 : depth(actor);
+  const depth = (actor, start) => actor.needs.length === 0 ? start(actor)
+    : 1 + Math.max(...actor.needs.map((name) => depth(byName.get(name), start)));
+  // One that needs nothing stands beside most of its users, so that few lines pass behind other boxes.
+  const besideUsers = (actor) => {
+    const depths = actors.filter((user) => user.needs.includes(actor.name)).map((user) => depth(user, () => 0));
+    return (depths.sort((left, right) => left - right)[Math.floor(depths.length / 2)] ?? 1) - 1;
   };
+  const columnOf = (actor) => depth(actor, besideUsers);
   return [...Map.groupBy(actors, columnOf)].sort(([left], [right]) => left - right).map(([, column]) => column);
 }
 
@@ -26,7 +30,7 @@ function actorGraph(actors, chosen) {
   const rows = Math.max(...columns.map((column) => column.length));
   const corners = new Map(columns.flatMap((column, across) => column.map((actor, down) => [actor.name, {
     x: BOX.margin + across * pitch.x,
-    y: BOX.margin + (down + (rows - column.length) / 2) * pitch.y,
+    y: BOX.margin + (down + Math.max(0, Math.min(rows, ROWS_IN_SIGHT) - column.length) / 2) * pitch.y,
   }])));
   const width = columns.length * pitch.x - BOX.columnGap + 2 * BOX.margin;
   const height = rows * pitch.y - BOX.rowGap + 2 * BOX.margin;

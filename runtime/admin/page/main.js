@@ -26,8 +26,10 @@ const cachesPoller = new Poller({ load: () => getJson("caches"), show: showCache
 const totalsPoller = new Poller({
   load: () => getJson("autoscalers", { limit: 1 }),
   show: ({ total, shadow }) => {
-    render(byId("autoscalers-summary"), `${count(total)} watched`);
-    render(byId("shadow-summary"), shadowSummary(shadow));
+    // A standby's lists are empty, whatever the cluster holds.
+    const elsewhere = standing.leader?.leading === false && "Ask the leader";
+    render(byId("autoscalers-summary"), elsewhere || `${count(total)} watched`);
+    render(byId("shadow-summary"), elsewhere || shadowSummary(shadow));
   },
   report: failureReporter("totals"),
 });
