@@ -22,7 +22,8 @@ FOREIGN_FLAGS = {"--nodes", "--scheduler-config-file"}
 
 # Where reason codes are made, and the CamelCase strings there that are neither a code nor known to api/.
 CODE_MAKERS = ("model/", "policies/", "actors/", "runtime/journal/", "cli/plan/")
-OTHER_VOCABULARIES = {"actors/load/wire.cpp", "policies/nodes/status_report.cpp"}
+OTHER_VOCABULARIES = {"actors/load/wire.cpp", "cli/plan/options.cpp", "cli/plan/saved_metrics.cpp",
+                      "policies/nodes/status_report.cpp"}
 NOT_CODES = {"Bellows", "Cluster", "DeletionCandidateOfClusterAutoscaler", "Event", "Eviction",
              "NodeWithImpairedVolumes", "Normal", "Pack", "Spread", "ToBeDeletedByClusterAutoscaler", "Warning"}
 
