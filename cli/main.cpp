@@ -1,17 +1,20 @@
 #include <iostream>
 
+#include "cli/completion.hpp"
 #include "cli/convert.hpp"
 #include "cli/plan/command.hpp"
 #include "cli/run.hpp"
+#include "cli/why/why.hpp"
 
 int main(int argc, char** argv) {
   using namespace bellows::cli;
   try {
-    std::vector<Command> commands{run_command(), plan_command(), convert_command()};
+    std::vector<Command> commands{run_command(), plan_command(), why_command(), convert_command()};
     commands.push_back({"version", "Print the version", {}, [] {
                           std::cout << "bellows " BELLOWS_VERSION "\n";
                           return Exit::Success;
                         }});
+    commands.push_back(completion_command(commands));
     return static_cast<int>(dispatch(commands, {argv + 1, argv + argc}, std::cout, std::cerr));
   } catch (const std::exception& error) {
     std::cerr << "bellows: " << error.what() << "\n";
