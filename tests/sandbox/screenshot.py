@@ -26,7 +26,8 @@ def rush(second: int) -> Load:
     """Quiet, a steep rise, a long fall, and an end just above the target."""
     rise = 1 / (1 + math.exp((26 - second) / 1.2))
     fall = 1 / (1 + math.exp((60 - second) / 2))
-    return Load(millicores=1000 + 2400 * rise - 1900 * fall + 35 * math.sin(second / 2) + min(370, 20 * max(0, second - 85)))
+    creep = min(370, 20 * max(0, second - 85))
+    return Load(millicores=1000 + 2400 * rise - 1900 * fall + creep + 35 * math.sin(second / 2))
 
 
 def open_shop(shop: Namespace) -> None:

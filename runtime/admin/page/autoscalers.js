@@ -41,8 +41,9 @@ function noAutoscalers({ search }) {
 
 function autoscalerRow(autoscaler, place) {
   const key = subjectKey(autoscaler);
+  const href = linkTo({ ...place, ...subjectOf(autoscaler) });
   return h("li", { key },
-    h("a", { href: linkTo({ ...place, ...subjectOf(autoscaler) }), "aria-current": key === subjectKey(place) && "true" },
+    h("a", { href, "aria-current": key === subjectKey(place) && "true" },
       h("strong", {}, fullName(autoscaler)),
       h("span", { class: "change" }, change(autoscaler)),
       h("small", { class: reasonTone(autoscaler) }, autoscaler.reason),

@@ -5,7 +5,7 @@ const percent = (ratio) => `${count(Math.round(ratio * 100))}%`;
 const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 const clockTime = (time) => new Date(time).toLocaleTimeString("en-GB");
 const fullName = ({ namespace, name }) => namespace ? `${namespace}/${name}` : name;
-const change = ({ current, desired }) => current === desired ? count(current) : `${count(current)} → ${count(desired)}`;
+const change = ({ current, desired }) => count(current) + (current === desired ? "" : ` → ${count(desired)}`);
 
 function duration(seconds) {
   if (seconds < 1) {
