@@ -163,7 +163,7 @@ std::string zsh_script(const std::vector<Command>& commands) {
 }
 
 std::string fish_options(const Word& word) {
-  const std::string values = word.takes_file ? " -F" : word.choices.empty() ? "" : " -a " + in_quotes(word.choices);
+  std::string values = word.takes_file ? " -F" : word.choices.empty() ? "" : " -a " + in_quotes(word.choices);
   if (word.positional()) {
     return values;
   }

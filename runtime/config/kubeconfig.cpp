@@ -254,7 +254,7 @@ Result<std::string> read_context_namespace(const std::vector<std::string>& paths
       return chosen->text("namespace");
     }
     if (name.empty()) {
-      return name;
+      return "";
     }
     return failure(fmt::format("the kubeconfig has no context named \"{}\"", printable(name)));
   } catch (const KubeconfigError& error) {
