@@ -9,10 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from sandbox.api import HPA, LEASE, POD_AUTOSCALER, REPLICA_POOL, STATEFUL_SET, VIRTUAL_REPLICA_SET
+from sandbox.api import HPA, LEASE, POD, POD_AUTOSCALER, REPLICA_POOL, STATEFUL_SET, VIRTUAL_REPLICA_SET
 from sandbox.binaries import binary
+from sandbox.cluster_api import Group
 from sandbox.metrics import Load
-from sandbox.namespace import cpu_metric
+from sandbox.namespace import cpu_metric, pod_spec
 from sandbox.replica import ROOT, bellows_binary
 from sandbox.waiting import PATIENCE_SECONDS, wait_for
 
@@ -68,6 +69,10 @@ class Terminal:
         wait_for("kubectl to end", lambda: not any(running(pid) for pid in self.forward()["pids"]))
 
 
+def assert_story(text, *parts):
+    assert re.search(".*".join(map(re.escape, parts)), text, re.DOTALL), text
+
+
 def running(pid):
     try:
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
@@ -117,9 +122,6 @@ def test_it_tells_the_story_by_url_and_by_way_of_the_lease(sandbox, ns, install,
         leader.wait_for_decision(lambda decision: decision["reason"] == reason, name=name)
     url = f"--admin-url=http://{leader.admin.address}"
 
-    def assert_story(text, *parts):
-        assert re.search(".*".join(map(re.escape, parts)), text, re.DOTALL), text
-
     web = (f"PodAutoscaler {ns.name}/web scales Deployment web", "ScaleUp, 2 -> 3\n", "TooManyReplicas, stays at 3",
            "move next", "spec.maxReplicas")
     assert_story(terminal.why("deployment.apps/web", "-n", ns.name, url, HOME="/nonexistent"), *web)
@@ -143,6 +145,25 @@ def test_it_tells_the_story_by_url_and_by_way_of_the_lease(sandbox, ns, install,
     standby = release.start()
     holder = wait_for("the standby to see the Lease", lambda: standby.admin.get("/leader")["holder"])
     assert holder in terminal.why("deploy/web", f"--admin-url={standby.admin.address}", status=1)
+
+
+class TestWithTheNodesController:
+    @pytest.fixture
+    def sandbox(self, nodeless_sandbox):
+        return nodeless_sandbox
+
+    def test_it_tells_of_a_group_a_node_and_a_pod(self, ns, fleet, install_nodes, terminal, kubeconfig):
+        fleet(Group("pool", max=1))
+        ns.create(POD, "first", **pod_spec("3"))
+        bellows = install_nodes().start()
+        wait_for("the first pod to be bound", lambda: ns.get(POD, "first")["spec"].get("nodeName"))
+        bellows.wait_for_decision(lambda decision: decision["reason"] == "NotUnderutilized", kind="Node")
+        ns.create(POD, "second", **pod_spec("3"))
+        bellows.wait_for_decision(lambda decision: decision["reason"] == "NotTriggerScaleUp", name="second")
+        url = f"--admin-url={bellows.admin.address}"
+        assert_story(terminal.why("md/pool", url), "ScaleUp, 0 -> 1\n", "move next", "fit nowhere")
+        assert_story(terminal.why("no/pool-0", url), "Node pool-0\n", "move next", "utilization-threshold")
+        assert_story(terminal.why("po/second", url), "NotTriggerScaleUp\n", "move next", "max-size annotation")
 
 
 def test_a_dry_run_is_reached_through_its_deployment(ns, install, terminal, kubeconfig):
