@@ -8,6 +8,17 @@ install(DIRECTORY charts examples DESTINATION ${CMAKE_INSTALL_DATADIR}/bellows C
 install(DIRECTORY docs TYPE DOC COMPONENT runtime)
 install(FILES README.md LICENSE TYPE DOC COMPONENT runtime)
 
+# The binary prints the script, so that it knows exactly the flags that are installed.
+function(bellows_install_completion shell folder name)
+  set(script ${PROJECT_BINARY_DIR}/completion.${shell})
+  install(CODE "execute_process(COMMAND [[$<TARGET_FILE:bellows>]] completion ${shell} OUTPUT_FILE [[${script}]]
+                                COMMAND_ERROR_IS_FATAL ANY)" COMPONENT runtime)
+  install(FILES ${script} DESTINATION ${CMAKE_INSTALL_DATADIR}/${folder} RENAME ${name} COMPONENT runtime)
+endfunction()
+bellows_install_completion(bash bash-completion/completions bellows)
+bellows_install_completion(zsh zsh/vendor-completions _bellows)
+bellows_install_completion(fish fish/vendor_completions.d bellows.fish)
+
 # The component `libraries`, for the tarball alone. The C and C++ runtimes and OpenSSL stay the system's, which gets
 # security updates.
 install(RUNTIME_DEPENDENCY_SET linked
