@@ -58,7 +58,7 @@ std::string threshold_text(const Assessment& valid, Direction direction, const P
   const std::string_view way = up ? "up" : "down";
   const std::optional<std::int64_t> threshold = up ? valid.up_at : valid.down_at;
   if (!threshold) {
-    return fmt::format("never {} ({})", way, why_no_step(direction, at));
+    return fmt::format("{} at no reading ({})", way, why_no_step(direction, at));
   }
   std::string text = fmt::format("{} at {} or {}", way, amount_text(valid, *threshold), up ? "more" : "less");
   const Windows windows = windows_of(at.spec, at.settings);

@@ -221,10 +221,10 @@ TEST(HpaThreshold, SaysWhereTheNextStepLies) {
        "101.001 or more, and down at 94.999"},
       {{external_average("4")}, {{10}}, "up at 44.001 or more, and down at 35.999", "40"},
       {{utilization(50)}, {{8, "500m"}, {2}}, "up at 70% or more, and down at 30%"},
-      {{.metrics = cpu, .min = 2}, {{2, "1"}}, "never down (it is at minReplicas)"},
-      {{.metrics = cpu, .max = 2}, {{2, "1"}}, "never up (it is at maxReplicas), and down at 40%"},
-      {{cpu, behavior(R"("selectPolicy":"Disabled")")}, {{2, "1"}}, "never up (selectPolicy is Disabled)"},
-      {{cpu, behavior("", tolerance("1"))}, {{10, "1"}}, "never down (no value would do)"},
+      {{.metrics = cpu, .min = 2}, {{2, "1"}}, "down at no reading (it is at minReplicas)"},
+      {{.metrics = cpu, .max = 2}, {{2, "1"}}, "up at no reading (it is at maxReplicas), and down at 40%"},
+      {{cpu, behavior(R"("selectPolicy":"Disabled")")}, {{2, "1"}}, "up at no reading (selectPolicy is Disabled)"},
+      {{cpu, behavior("", tolerance("1"))}, {{10, "1"}}, "down at no reading (no value would do)"},
   };
   for (const Row& row : rows) {
     Rig rig(row.spec, row.pods.front().count + (row.pods.size() > 1 ? row.pods.back().count : 0));
