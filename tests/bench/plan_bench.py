@@ -122,15 +122,16 @@ def pod(owner: Json, name: str, node_name: str) -> Json:
     template, token = owner["spec"]["template"], f"kube-api-access-{RANDOM.getrandbits(20):05x}"
     container = {**template["spec"]["containers"][0], "volumeMounts": [
         {"name": token, "mountPath": "/var/run/secrets/kubernetes.io/serviceaccount", "readOnly": True}]}
-    spec: Json = {**template["spec"], "containers": [container], "enableServiceLinks": True, "priority": 0,
-                  "preemptionPolicy": "PreemptLowerPriority", "serviceAccount": "default", "serviceAccountName": "default",
-                  "tolerations": [{"key": f"node.kubernetes.io/{taint}", "operator": "Exists", "effect": "NoExecute",
-                                   "tolerationSeconds": 300} for taint in ("not-ready", "unreachable")],
-                  "volumes": [{"name": token, "projected": {"defaultMode": 420, "sources": [
-                      {"serviceAccountToken": {"expirationSeconds": 3607, "path": "token"}},
-                      {"configMap": {"name": "kube-root-ca.crt", "items": [{"key": "ca.crt", "path": "ca.crt"}]}},
-                      {"downwardAPI": {"items": [{"path": "namespace", "fieldRef": {
-                          "apiVersion": "v1", "fieldPath": "metadata.namespace"}}]}}]}}]}
+    spec: Json = {
+        **template["spec"], "containers": [container], "enableServiceLinks": True, "priority": 0,
+        "preemptionPolicy": "PreemptLowerPriority", "serviceAccount": "default", "serviceAccountName": "default",
+        "tolerations": [{"key": f"node.kubernetes.io/{taint}", "operator": "Exists", "effect": "NoExecute",
+                         "tolerationSeconds": 300} for taint in ("not-ready", "unreachable")],
+        "volumes": [{"name": token, "projected": {"defaultMode": 420, "sources": [
+            {"serviceAccountToken": {"expirationSeconds": 3607, "path": "token"}},
+            {"configMap": {"name": "kube-root-ca.crt", "items": [{"key": "ca.crt", "path": "ca.crt"}]}},
+            {"downwardAPI": {"items": [{"path": "namespace", "fieldRef": {
+                "apiVersion": "v1", "fieldPath": "metadata.namespace"}}]}}]}}]}
     refusal = {**conditions(PodScheduled="False")[0], "reason": "Unschedulable"}
     pending = {"phase": "Pending", "conditions": [refusal]}
     return stored("v1", "Pod", owner["metadata"]["namespace"], name, owned_by(owner, template["metadata"]["labels"]),

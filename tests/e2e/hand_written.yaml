@@ -1,4 +1,4 @@
-# Leaves out all that the API server fills in. Each default here changes a decision.
+# Leaves out what the API server fills in, where that changes a decision.
 apiVersion: scheduling.k8s.io/v1
 kind: PriorityClass
 metadata: {name: expendable}
