@@ -27,6 +27,22 @@ Lane lane_of(Query::Source source) {
   return Lane::CustomMetrics;
 }
 
+struct MetricsApi {
+  const char* group;
+  const char* server;
+
+  [[nodiscard]] std::string unserved() const {
+    return fmt::format("the cluster does not serve {} (is {} installed?)", group, server);
+  }
+};
+
+MetricsApi api_of(Query::Source source) {
+  if (source == Query::Source::Resource) {
+    return {"metrics.k8s.io", "metrics-server"};
+  }
+  return {source == Query::Source::External ? "external.metrics.k8s.io" : custom_metrics_group, "a metrics adapter"};
+}
+
 }  // namespace
 
 MetricsReader::MetricsReader(Context& context, Api api, Discovery& discovery, const View& view)
@@ -75,6 +91,9 @@ void MetricsReader::locate(const Query& query) {
     if (!versions) {
       return answer(query, failure(versions.error()));
     }
+    if (versions->empty()) {
+      return answer(query, failure(api_of(query.source).unserved()));
+    }
     const auto known = std::ranges::find_if(
         *versions, [](const std::string& version) { return version == "v1beta2" || version == "v1beta1"; });
     if (known == versions->end()) {
@@ -106,11 +125,16 @@ void MetricsReader::fetch(const Query& query, const Result<std::string>& path) {
         return std::make_shared<const Reading>(std::move(reading));
       }));
     }
-    // It may be the adapter's version that has gone, and not the metric.
-    if (body.error().kind == ApiError::Kind::NotFound && lane_of(query.source) == Lane::CustomMetrics) {
-      discovery_.invalidate(custom_metrics_group);
+    if (body.error().kind != ApiError::Kind::NotFound) {
+      return answer(query, failure(body.error().message));
     }
-    answer(query, failure(body.error().message));
+    // It may be the whole API, or the adapter's version of it, that is missing, and not the metric.
+    const MetricsApi asked = api_of(query.source);
+    discovery_.invalidate(asked.group);
+    discovery_.versions(asked.group, [this, query, asked,
+                                      said = body.error().message](const Result<std::vector<std::string>>& versions) {
+      answer(query, failure(versions && versions->empty() ? asked.unserved() : said));
+    });
   };
   api_.get(*path, decode, lane_of(query.source), read_timeout);
 }

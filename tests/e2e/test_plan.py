@@ -1,13 +1,17 @@
 """`bellows plan` for autoscalers, against a real control plane."""
 import json
 
+import pytest
+import yaml
+
 from sandbox.api import HPA, POD_AUTOSCALER, SERVICE_ACCOUNT
+from sandbox.control_plane import ControlPlane
 from sandbox.metrics import Load
 from sandbox.namespace import cpu_metric, external_metric
-from sandbox.processes import free_port
+from sandbox.processes import free_port, open_workspace
 
 from .support import create_scalable, define_scalable_kind
-from .test_plan_files import run_plan
+from .test_plan_files import SHOP, autoscaler, run_plan
 
 
 def outcomes(decisions):
@@ -57,3 +61,25 @@ def test_a_cluster_that_does_not_answer_is_named_and_exits_1(sandbox):
     result = run_plan(f"--kubeconfig={sandbox.plane.kubeconfig('token', port)}")
     assert (result.returncode, result.stdout) == (1, "")
     assert str(port) in result.stderr
+
+
+@pytest.fixture(scope="module")
+def bare():
+    """The shop, on a control plane with no metrics API and nothing of Bellows."""
+    objects = [each for each in yaml.safe_load_all(SHOP.read_text())
+               if each["kind"] in ("Deployment", "HorizontalPodAutoscaler")]
+    objects += [autoscaler("queue", target={"apiVersion": "apps/v1", "kind": "Deployment", "name": "queue"},
+                           metrics=[external_metric("queue")]),
+                json.loads(json.dumps(objects[0]).replace("web", "queue"))]
+    with open_workspace() as workspace:
+        plane = ControlPlane(workspace)
+        plane.kubectl("create", "namespace", "shop")
+        plane.kubectl("create", "-f-", stdin=yaml.safe_dump_all(objects))
+        yield plane
+
+
+def test_a_metrics_api_that_is_not_served_is_named(bare):
+    result = run_plan("-o", "json", f"--kubeconfig={bare.admin_kubeconfig}")
+    said = {name: outcome[3] for name, outcome in outcomes(json.loads(result.stdout)["decisions"]).items()}
+    assert "does not serve metrics.k8s.io (is metrics-server installed?)" in said["web"]
+    assert "does not serve external.metrics.k8s.io (is a metrics adapter installed?)" in said["queue"]
