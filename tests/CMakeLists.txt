@@ -13,7 +13,7 @@ function(bellows_tests folder)
     return()
   endif()
   add_executable(${folder}_tests ${sources})
-  target_link_libraries(${folder}_tests PRIVATE bellows_${folder} ${ARGN} GTest::gmock_main)
+  target_link_libraries(${folder}_tests PRIVATE $<TARGET_NAME_IF_EXISTS:bellows_${folder}> ${ARGN} GTest::gmock_main)
   gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
 endfunction()
 
@@ -24,6 +24,11 @@ bellows_tests(runtime bellows_tests_support caf::core OpenSSL::SSL)
 bellows_tests(informers bellows_tests_support)
 bellows_tests(actors bellows_tests_support bellows_cli bellows_testing)
 bellows_tests(cli)
+
+# The simulation takes hundreds of seeds through the fake API server, so both are optimised after all.
+file(GLOB hot_sources CONFIGURE_DEPENDS simulation/*.cpp support/*.cpp)
+set_source_files_properties(${hot_sources} PROPERTIES COMPILE_OPTIONS -O1)
+bellows_tests(simulation bellows_tests_support bellows_cli)
 
 # For e2e/test_pod_fit.py.
 add_executable(fit_probe e2e/fit_probe.cpp)
