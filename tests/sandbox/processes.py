@@ -59,6 +59,7 @@ class Process:
         with log_file.open("wb") as output:
             self._child = subprocess.Popen(["setpriv", "--pdeathsig=KILL", *command], env=env, start_new_session=True,
                                            stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+        self.pid = self._child.pid
 
     def running(self) -> bool:
         return self._child.poll() is None

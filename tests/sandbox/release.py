@@ -13,7 +13,7 @@ from .replica import ROOT, Endpoint, Replica, bellows_binary
 CHART = ROOT / "charts" / "bellows"
 
 
-def _token_id(token: str) -> str:
+def token_id(token: str) -> str:
     return str(json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))["jti"])
 
 
@@ -32,8 +32,10 @@ def _expand(argument: str, env: dict[str, str]) -> str:
 class Release:
     NAME = "bellows"
 
-    def __init__(self, plane: ControlPlane, namespace: str) -> None:
+    def __init__(self, plane: ControlPlane, namespace: str, api_port: int | None = None) -> None:
+        """With `api_port`, replicas reach the API server through whatever listens there."""
         self._plane = plane
+        self._api_port = api_port
         self.namespace = namespace
         self.replicas: list[Replica] = []
 
@@ -59,8 +61,9 @@ class Release:
             for mounted, text in files.items():
                 file = self._plane.workspace.write(Path(mounted).name, text)
                 arguments = [argument.replace(mounted, str(file)) for argument in arguments]
-            return self._plane.workspace.start([binary or bellows_binary(), *arguments,
-                                                f"--kubeconfig={self._plane.kubeconfig(token)}"], env)
+            kubeconfig = self._plane.kubeconfig(token, self._api_port)
+            return self._plane.workspace.start([binary or bellows_binary(), *arguments, f"--kubeconfig={kubeconfig}"],
+                                               env)
 
         return self._launch(start)
 
@@ -99,7 +102,7 @@ class Release:
         arguments = [f"{flag}={listeners[flag].address}" if (flag := argument.split("=")[0]) in listeners
                      else _expand(argument, env) for argument in container["args"]]
         process = start([*arguments, f"--admin-address={admin.address}"], env, self._mounted_files(pod), token)
-        self.replicas.append(Replica(process, admin, probes, extender, name, self._plane.audit, _token_id(token)))
+        self.replicas.append(Replica(process, admin, probes, extender, name, self._plane.audit, token_id(token)))
         return self.replicas[-1]
 
     def _template(self) -> Json:

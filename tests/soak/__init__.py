@@ -1,0 +1,1 @@
+"""Bellows with every controller on, under steady churn, watched for anything that grows. scripts/soak runs it."""
