@@ -22,7 +22,7 @@ SETTINGS = {"profiles": [{"plugins": {"postFilter": {"disabled": [{"name": "*"}]
 
 
 def constraints(demand: str, app: str) -> Json:
-    selector = {"labelSelector": {"matchLabels": {"app": app}}}
+    selector: Json = {"labelSelector": {"matchLabels": {"app": app}}}
     if demand == "anti-affinity":
         terms = [{**selector, "topologyKey": HOSTNAME}]
         return {"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": terms}}}
