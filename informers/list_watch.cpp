@@ -13,6 +13,8 @@ using enum ApiError::Kind;
 constexpr std::string_view page_items = "250";
 constexpr Duration absent_recheck = 10s;
 constexpr Duration backoff_forgotten_after = 2min;
+// As long as the longest back-off, so that one wild header cannot leave a cache stale for good.
+constexpr Duration longest_retry_after = 60s;
 
 constexpr Duration shortest_watch_asked = 300s;
 constexpr Duration longest_watch_asked = 600s;
@@ -175,7 +177,10 @@ void ListWatch::on_stream(const StreamData& data) {
   watching().stream->read_more();
 }
 
-void ListWatch::on_stream(const StreamRefused& refused) { on_watch_failure(ApiError::from(refused.response)); }
+void ListWatch::on_stream(const StreamRefused& refused) {
+  told_to_wait_until_ = now() + std::min<Duration>(refused.response.retry_after.value_or(0s), longest_retry_after);
+  on_watch_failure(ApiError::from(refused.response));
+}
 
 void ListWatch::on_stream(const StreamEnded& ended) {
   const Watching& last = watching();
@@ -277,7 +282,7 @@ Duration ListWatch::next_wait() {
     backoff_.reset();
   }
   const Duration shortest = backoff_.next();
-  const Duration wait = around_.context.random().between(shortest, 2 * shortest);
+  const Duration wait = std::max(around_.context.random().between(shortest, 2 * shortest), told_to_wait_until_ - now());
   backed_off_until_ = now() + wait;
   return wait;
 }

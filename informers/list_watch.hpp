@@ -101,6 +101,7 @@ class ListWatch {
   bool relisting_ = false;
   Backoff backoff_{800ms, 30s};
   Instant backed_off_until_{};
+  Instant told_to_wait_until_{};
 };
 
 }  // namespace bellows

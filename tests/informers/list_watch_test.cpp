@@ -204,6 +204,22 @@ TEST(Watch, ResumesWithoutAListAfterARefusedConnectionOr429) {
   }
 }
 
+TEST(Watch, WaitsOutARetryAfterOfUpToAMinute) {
+  for (const int status : {429, 503}) {
+    for (const auto& [asked, waited] : {std::pair{5s, 5s}, {60s, 60s}, {86'400s, 60s}}) {
+      SCOPED_TRACE(fmt::format("{} asks for {}s", status, asked.count()));
+      Rig rig;
+      HttpResponse refusal = status_response(status, "", "not now");
+      refusal.retry_after = asked;
+      rig.api.inject(watches, fault::Answer{refusal}, 1);
+      rig.simulation.advance(waited + 1s);
+      const std::vector<ApiRequest> made = rig.api.requests();
+      ASSERT_GE(made.size(), 3);
+      EXPECT_GE(made[2].at - made[1].at, waited);
+    }
+  }
+}
+
 TEST(Watch, BacksOffFurtherEachTimeItIsClosedAtOnceAndForgetsAfterTwoGoodMinutes) {
   Rig rig;
   rig.api.inject(watches, fault::Answer{json_response("")}, 8);
