@@ -4,8 +4,19 @@
 #include "runtime/random.hpp"
 
 namespace bellows {
+namespace {
 
 using enum ApiError::Kind;
+
+Result<Lease, ApiError> decode_lease(HttpResult result) {
+  return to_api_result(std::move(result)).and_then([](std::string json) {
+    return Lease::decode(std::move(json)).map_error([](const std::string& cause) {
+      return ApiError{Server, 0, "the answer is not a Lease: " + cause};
+    });
+  });
+}
+
+}  // namespace
 
 LeaseElector::LeaseElector(Context& context, const Address& /*self*/, std::shared_ptr<Transport> transport,
                            std::shared_ptr<LeaseGate> gate, ElectionSettings settings)
@@ -200,13 +211,16 @@ void LeaseElector::request(Method method, std::string body, std::function<void(c
                    .content_type = body.empty() ? "" : "application/json",
                    .body = std::move(body),
                    .timeout = timeout};
-  transport_->send(std::move(http), context_.bind<HttpResult>([then = std::move(handler)](HttpResult result) {
-    then(to_api_result(std::move(result)).and_then([](std::string json) {
-      return Lease::decode(std::move(json)).map_error([](const std::string& cause) {
-        return ApiError{Server, 0, "the answer is not a Lease: " + cause};
-      });
-    }));
-  }));
+  const auto answered = [this, deadline = now() + timeout, then = std::move(handler)](HttpResult result) {
+    const std::optional<Duration> retry_after = result ? result->retry_after : std::nullopt;
+    const Answer answer = decode_lease(std::move(result));
+    if (answer || !retry_after) {
+      return then(answer);
+    }
+    // The wait ends with the request's own time, so a refusal endangers the lease no more than a hang does.
+    told_to_wait_ = context_.at(std::min(now() + *retry_after, deadline), [then, answer] { then(answer); });
+  };
+  transport_->send(std::move(http), context_.bind<HttpResult>(answered));
 }
 
 }  // namespace bellows

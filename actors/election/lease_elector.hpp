@@ -48,7 +48,8 @@ class LeaseElector final : public Elector {
   bool claimed_ = false;                  // Whether the Lease may name us.
   std::string last_error_;
 
-  Timer next_step_;  // Not pending while a request is out.
+  Timer next_step_;     // Not pending while a request is out.
+  Timer told_to_wait_;  // Holds back a refusal that came with Retry-After.
   Timer lapse_;
   Reply<Resigned> resigning_;
 };

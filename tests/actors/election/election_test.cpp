@@ -50,6 +50,16 @@ TEST_F(Election, AReleasedLeaseIsTakenWithinOneRetry) {
   EXPECT_TRUE(await_leader("b", 4500ms));
 }
 
+TEST_F(Election, AKilledLeaderIsFollowed15To20SecondsAfterItsLastRenewal) {
+  start_pair();
+  kill("a");
+  ASSERT_TRUE(await_leader("b"));
+  const Duration gap = api.requests({.client = "b", .verb = Write, .path_has = "/leases"}).at(0).at -
+                       api.requests({.client = "a", .verb = Write, .path_has = "/leases"}).back().at;
+  EXPECT_GE(gap, 15s);
+  EXPECT_LE(gap, 20s);
+}
+
 TEST_F(Election, AStandbyThatStopsLeavesTheLeaseAlone) {
   start_pair();
   stop("b");
@@ -91,6 +101,20 @@ TEST_F(Election, OneHungRequestDoesNotCostTheLease) {
   start_pair();
   api.inject({.client = "a", .path_has = "/leases"}, fault::Hang{}, 1);
   EXPECT_FALSE(simulation.advance_until([this] { return !leading("a"); }, 1min));
+}
+
+TEST_F(Election, ARetryAfterIsWaitedOutButNeverForLongEnoughToCostTheLease) {
+  start_pair();
+  const Match leaders{.client = "a", .path_has = "/leases"};
+  for (const auto& [asked, waited] : {std::pair{2s, 2s}, {3600s, 4s}}) {
+    HttpResponse refusal = status_response(429, "TooManyRequests", "not now");
+    refusal.retry_after = asked;
+    const std::size_t refused = api.count(leaders);
+    api.inject(leaders, fault::Answer{refusal}, 1);
+    EXPECT_FALSE(simulation.advance_until([this] { return !leading("a"); }, 1min));
+    const std::vector<ApiRequest> made = api.requests(leaders);
+    EXPECT_GE(made.at(refused + 1).at - made.at(refused).at, waited);
+  }
 }
 
 TEST_F(Election, ASaturatedRateLimitDoesNotCostTheLease) {
@@ -137,6 +161,13 @@ std::vector<std::string> fail_over(std::uint64_t seed) {
   world.simulation.advance(world.simulation.random().between(2s, 4s));
 
   const Match renewals{.client = old_leader, .verb = Write, .path_has = "/leases"};
+  if (seed % 2 == 0) {
+    // A renewal counts from when it was sent, however late its answer.
+    const std::size_t earlier = world.api.count(renewals);
+    world.api.inject(renewals, fault::Delay{4s}, 1);
+    EXPECT_TRUE(world.simulation.advance_until([&] { return world.api.count(renewals) > earlier; }, 3s));
+    world.simulation.advance(4500ms);
+  }
   const Instant last_renewal = world.api.requests(renewals).back().at;
   const std::vector<Fault> faults{fault::CutOff{}, fault::Hang{}, fault::Forbid{}};
   const auto cut = world.api.inject({.client = old_leader, .path_has = "/leases"}, faults.at(seed % faults.size()));
@@ -146,7 +177,7 @@ std::vector<std::string> fail_over(std::uint64_t seed) {
   world.api.lift(cut);
   world.simulation.advance(10s);
 
-  EXPECT_GT(world.writes(old_leader).back().at, last_renewal + 5s) << "the old leader was never tempted";
+  EXPECT_GT(world.writes(old_leader).back().at, last_renewal + 8s) << "the old leader was never tempted";
   EXPECT_LT(world.writes(old_leader).back().at, last_renewal + 10s);
   EXPECT_GT(world.writes(standby).at(0).at, world.writes(old_leader).back().at + 5s);
   EXPECT_GE(world.replicas("web"), at_takeover + 9);
