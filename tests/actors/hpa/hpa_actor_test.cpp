@@ -177,6 +177,17 @@ TEST_F(HpaActor, NothingShrinksWhileAWatchIsLostButThingsStillGrow) {
   EXPECT_TRUE(await_replicas("web", 1, 2min));
 }
 
+TEST_F(HpaActor, NothingShrinksOnceAWatchHasBeenMuteFor150Seconds) {
+  run_web(no_window);
+  const auto mute = api.inject({.path_has = "/api/v1/pods"}, fault::Mute{});
+  simulation.advance(150s);
+  load("web", 100);
+  simulation.advance(10min);
+  EXPECT_EQ(replicas("web"), 3);
+  api.lift(mute);
+  EXPECT_TRUE(await_replicas("web", 1, 4min));
+}
+
 TEST_F(HpaActor, ARecreatedAutoscalerInheritsNoHistory) {
   run_web();
   load("web", 5000);

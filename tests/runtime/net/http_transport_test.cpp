@@ -1,6 +1,10 @@
+#include <filesystem>
 #include <random>
 
 #include <fmt/core.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
 
 #include "api/json.hpp"
 #include "runtime/net/response_reader.hpp"
@@ -186,6 +190,35 @@ TEST_F(HttpTransport, ATimeoutClosesTheConnection) {
   body();
   expect_failure(call({.method = Method::Put, .target = "/", .timeout = 500ms}), Interrupted, "timed out after 500ms");
   EXPECT_TRUE(closed.take());
+}
+
+// Of this process's sockets, the one whose peer has that port.
+int socket_to(std::uint16_t port) {
+  for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
+    const int descriptor = std::stoi(entry.path().filename());
+    sockaddr_in peer{};
+    socklen_t size = sizeof peer;
+    if (getpeername(descriptor, reinterpret_cast<sockaddr*>(&peer), &size) == 0 && ntohs(peer.sin_port) == port) {
+      return descriptor;
+    }
+  }
+  return -1;
+}
+
+// Loopback loses no packets, so this reads what the kernel has been told.
+TEST_F(HttpTransport, HasTheKernelGiveUpOnAVanishedPeerIn45Seconds) {
+  serve(echo);
+  body();
+  const auto option = [socket = socket_to(config.url.address.port)](int level, int name) {
+    int value = 0;
+    socklen_t size = sizeof value;
+    EXPECT_EQ(getsockopt(socket, level, name, &value, &size), 0);
+    return value;
+  };
+  EXPECT_EQ(option(SOL_SOCKET, SO_KEEPALIVE), 1);
+  EXPECT_EQ(option(IPPROTO_TCP, TCP_KEEPIDLE) + option(IPPROTO_TCP, TCP_KEEPCNT) * option(IPPROTO_TCP, TCP_KEEPINTVL),
+            45);
+  EXPECT_EQ(option(IPPROTO_TCP, TCP_USER_TIMEOUT), 45'000);
 }
 
 TEST_F(HttpTransport, HangingRequestsDelayNoOtherAndFailAtShutdown) {
