@@ -51,6 +51,12 @@ class Release:
     def pod_spec(self) -> Json:
         return dict(self._template()["spec"])
 
+    def token(self, account: str) -> str:
+        a_month = 30 * 24 * 3600  # A demo may be kept running.
+        request = self._plane.api.request("POST", f"{SERVICE_ACCOUNT.path(self.namespace, account)}/token",
+                                          {"spec": {"expirationSeconds": a_month}})
+        return str(request["status"]["token"])
+
     def launch(self, binary: Path | None = None) -> Replica:
         """Starts one replica with the Deployment's arguments, environment and ServiceAccount.
 
@@ -96,7 +102,7 @@ class Release:
         env = _environment(container, self.namespace, name)
         if "POD_NAME" in env:
             self._create_pod(name)
-        token = self._token(pod["serviceAccountName"])
+        token = self.token(pod["serviceAccountName"])
         admin, probes, extender = (Endpoint(free_port()) for _ in range(3))
         listeners = {"--probe-address": probes, "--extender-address": extender}
         arguments = [f"{flag}={listeners[flag].address}" if (flag := argument.split("=")[0]) in listeners
@@ -126,9 +132,3 @@ class Release:
             return dict(self._plane.api.get(CONFIG_MAP.path(self.namespace, volume["configMap"]["name"]))["data"])
         data = self._plane.api.get(SECRET.path(self.namespace, volume["secret"]["secretName"]))["data"]
         return {item["path"]: base64.b64decode(data[item["key"]]).decode() for item in volume["secret"]["items"]}
-
-    def _token(self, account: str) -> str:
-        a_month = 30 * 24 * 3600  # A demo may be kept running.
-        request = self._plane.api.request("POST", f"{SERVICE_ACCOUNT.path(self.namespace, account)}/token",
-                                          {"spec": {"expirationSeconds": a_month}})
-        return str(request["status"]["token"])
