@@ -3,6 +3,15 @@
 #include <boost/locale/utf.hpp>
 
 namespace bellows {
+namespace {
+
+// Besides the C0 and C1 controls, those that break a line or turn the text around it backwards.
+bool is_control(char32_t point) {
+  return point < 0x20 || (point >= 0x7f && point < 0xa0) || point == 0x61c || point == 0x200e || point == 0x200f ||
+         (point >= 0x2028 && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069);
+}
+
+}  // namespace
 
 std::string printable(std::string_view text, std::size_t max_bytes) {
   namespace utf = boost::locale::utf;
@@ -14,7 +23,7 @@ std::string printable(std::string_view text, std::size_t max_bytes) {
     if (point == utf::illegal || point == utf::incomplete) {
       character = "?";
       at = start + 1;
-    } else if (point < 0x20 || (point >= 0x7f && point < 0xa0)) {
+    } else if (is_control(point)) {
       character = " ";
     }
     if (result.size() + character.size() > max_bytes) {

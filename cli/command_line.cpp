@@ -26,7 +26,8 @@ void add_flag(CLI::App& command, const std::string& group, const Flag& flag) {
   if (flag.value.type.empty()) {
     option->expected(0);
   } else {
-    option->type_name(flag.value.type);
+    // As for "-f *.yaml". A type such as "NAME,..." is one argument, with commas.
+    option->type_name(flag.value.type)->allow_extra_args(flag.value.type == "FILE...");
   }
 }
 

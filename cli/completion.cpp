@@ -20,9 +20,12 @@ struct Word {
   [[nodiscard]] bool positional() const { return !name.starts_with('-'); }
 };
 
-// A flag's type is a placeholder in capitals, or else lists its values.
+// A flag's type has a placeholder in capitals, or else lists its values.
 std::string choices_of(std::string type) {
-  if (std::ranges::none_of(type, [](char each) { return each >= 'a' && each <= 'z'; })) {
+  const auto capitals = [](char first, char second) {
+    return first >= 'A' && first <= 'Z' && second >= 'A' && second <= 'Z';
+  };
+  if (std::ranges::adjacent_find(type, capitals) != type.end()) {
     return "";
   }
   std::ranges::replace(type, '|', ' ');

@@ -11,6 +11,7 @@
 
 #include "api/text.hpp"
 #include "cli/manifests/documents.hpp"
+#include "cli/manifests/identity.hpp"
 #include "cli/manifests/inputs.hpp"
 #include "cli/manifests/tree.hpp"
 #include "cli/manifests/writer.hpp"
@@ -69,19 +70,35 @@ std::string_view heading(std::string_view section) {
   return section.substr(0, size);
 }
 
+struct Counts {
+  std::size_t documents = 0;
+  std::size_t manifests = 0;
+  std::size_t converted = 0;
+};
+
 class Conversion {
  public:
   explicit Conversion(const ConvertOptions& options) : format_(options.format), translator_(options.to) {}
 
-  void add_file(std::string_view text) {
+  void add_file(const Input& input, const Note& note) {
+    const std::string whole = read_all(input.read);
+    const std::size_t printed = output_.size();
+    const Counts before = counts_;
+    std::string_view text = whole;
     for (std::size_t line = 1; !text.empty();) {
       const std::string_view section = first_section(text);
       add_section(section, line);
       line += static_cast<std::size_t>(std::ranges::count(section, '\n'));
       text.remove_prefix(section.size());
     }
+    if (input.in_folder && counts_.documents > before.documents && counts_.manifests == before.manifests) {
+      output_.resize(printed);
+      counts_ = before;
+      note(input.skipped());
+    }
   }
 
+  [[nodiscard]] const Counts& counts() const { return counts_; }
   [[nodiscard]] const std::string& output() const { return output_; }
   [[nodiscard]] const std::vector<std::string>& warnings() const { return translator_.warnings(); }
 
@@ -102,6 +119,8 @@ class Conversion {
       if (part == DocumentPart::Item) {
         items.push_back(to_tree(written));
       } else if (part == DocumentPart::Document) {
+        ++counts_.documents;
+        counts_.manifests += looks_like_manifest(written) ? 1 : 0;
         documents.push_back({to_tree(written), line});
         if (!items.empty()) {
           documents.back().tree.as_object()["items"] = std::exchange(items, {});
@@ -129,6 +148,7 @@ class Conversion {
     for (Document& document : documents) {
       changed |= translate(document);
     }
+    counts_.converted += changed ? 1 : 0;
     if (format_ == ConvertOptions::Format::Yaml && yaml && !changed) {
       append_yaml(section);
       return;
@@ -153,6 +173,7 @@ class Conversion {
   Translator translator_;
   JsonParser parser_;
   std::size_t expanded_bytes_ = 0;
+  Counts counts_;
   std::string output_;
 };
 
@@ -160,18 +181,22 @@ class Conversion {
 
 Exit convert(const ConvertOptions& options, std::ostream& out, std::ostream& errors) {
   Conversion conversion(options);
+  const Note note = [&errors](const std::string& text) { errors << "bellows: " << printable(text) << "\n"; };
   const Result<void> read = for_each_input(
       options.paths.empty() ? std::vector<std::string>{"-"} : options.paths, max_mebibytes,
-      [&conversion](const std::string& /*name*/, const ReadBytes& bytes) { conversion.add_file(read_all(bytes)); });
-  if (!read) {
-    errors << "bellows: " << read.error() << "\n";
+      [&](const Input& input) { conversion.add_file(input, note); }, note);
+  if (!read || conversion.counts().documents == 0) {
+    note(read ? "the input holds no object" : read.error());
     return Exit::BadUsage;
   }
+  if (conversion.counts().converted == 0) {
+    note("warning: the input holds no autoscaler to convert");
+  }
   for (const std::string& warning : conversion.warnings()) {
-    errors << "bellows: warning: " << printable(warning) << "\n";
+    note("warning: " + warning);
   }
   if (!(out << conversion.output() << std::flush)) {
-    errors << "bellows: cannot write the output\n";
+    note("cannot write the output");
     return Exit::Failure;
   }
   return Exit::Success;
@@ -180,12 +205,12 @@ Exit convert(const ConvertOptions& options, std::ostream& out, std::ostream& err
 Command convert_command() {
   using Format = ConvertOptions::Format;
   const auto options = std::make_shared<ConvertOptions>();
-  const FlagValue files{"FILE", "", [options](std::string_view path) -> Result<void> {
+  const FlagValue files{"FILE...", "", [options](std::string_view path) -> Result<void> {
                           options->paths.emplace_back(path);
                           return {};
                         }};
   const std::vector<Flag> flags{
-      {"-f,--filename", files, "A file, a folder, or - for standard input, which is the default; may be repeated"},
+      {"-f,--filename", files, "Files, folders, or - for standard input, which is the default"},
       {"-o,--output", choice(options->format, {{"yaml", Format::Yaml}, {"json", Format::Json}}), "The format to print"},
       {"--to", choice(options->to, {{"podautoscaler", ConvertTo::PodAutoscaler}, {"hpa", ConvertTo::Hpa}}),
        "Convert in this direction only"}};

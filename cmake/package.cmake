@@ -25,7 +25,8 @@ install(TARGETS bellows_policy bellows_main bellows_testing
         FILE_SET HEADERS DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/bellows COMPONENT development)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/Bellows)
-write_basic_package_version_file(BellowsConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+# A policy that was written for one release builds against every later one.
+write_basic_package_version_file(BellowsConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(EXPORT BellowsTargets NAMESPACE Bellows:: DESTINATION ${package_dir} COMPONENT development)
 install(FILES cmake/BellowsConfig.cmake cmake/dependencies.cmake ${PROJECT_BINARY_DIR}/BellowsConfigVersion.cmake
         DESTINATION ${package_dir} COMPONENT development)

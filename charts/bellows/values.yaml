@@ -122,6 +122,8 @@ serviceAccount:
 rbac:
   # Whether to create the roles and their bindings.
   create: true
+  # Whether to add Bellows' three kinds to the cluster's own view, edit and admin roles.
+  aggregate: true
 
 # The container's requests and limits. Memory grows with the number of pods watched, so no limit is set.
 resources:

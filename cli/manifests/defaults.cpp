@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "api/cluster_api.hpp"
+#include "cli/manifests/fields.hpp"
 #include "cli/manifests/identity.hpp"
 #include "cli/manifests/kinds.hpp"
 #include "cli/manifests/old_hpa.hpp"
@@ -15,43 +16,20 @@ namespace {
 
 namespace json = boost::json;
 
-// Of the kinds that are not cached, decisions read samples, scale targets, machine templates, and Cluster API's own
-// under another group.
+// Of the kinds that are not cached, decisions read samples, scale targets and machine templates.
 bool is_read_on_demand(const Manifest& manifest) {
   const Json spec = manifest.json["spec"];
-  return manifest.kind == "PodMetrics" ||
-         (spec.is_object() && (spec["replicas"] || spec["template"] || spec["clusterName"]));
+  return manifest.kind == "PodMetrics" || (spec.is_object() && !group_of(manifest.api_version).empty() &&
+                                           (spec["replicas"] || spec["template"] || spec["selector"]));
 }
 
-std::string_view namespace_of(Json object) {
-  const std::string_view ns = object["metadata"]["namespace"].text();
-  return ns.empty() ? "default" : ns;
+bool is_old_hpa(const Manifest& manifest) {
+  return manifest.cached == Kind::HorizontalPodAutoscaler && manifest.api_version != "autoscaling/v2";
 }
 
 // An owner reference can work this out too.
 std::string made_up_uid(std::string_view kind, std::string_view ns, std::string_view name) {
   return fmt::format("{}:{}:{}", kind, ns, name);
-}
-
-void identify(const Manifest& manifest, std::string_view ns, std::string_view name, json::object& metadata) {
-  const Json written = manifest.json["metadata"];
-  metadata["name"] = name;
-  if (ns.empty()) {
-    metadata.erase("namespace");
-  } else {
-    metadata["namespace"] = ns;
-  }
-  if (written["uid"].text().empty()) {
-    metadata["uid"] = made_up_uid(manifest.kind, ns, name);
-  }
-  std::size_t index = 0;
-  for (const Json owner : written["ownerReferences"].items()) {
-    if (owner && owner["uid"].text().empty()) {
-      list_at(metadata, "ownerReferences").at(index).as_object()["uid"] =
-          made_up_uid(owner["kind"].text(), ns, owner["name"].text());
-    }
-    ++index;
-  }
 }
 
 // As Cluster API's webhook does. Its users are told to leave the count to the autoscaler.
@@ -67,6 +45,36 @@ bool reports_its_defect(Kind kind) {
 }
 
 }  // namespace
+
+std::string_view Defaults::namespace_of(Json object) const {
+  const std::string_view ns = object["metadata"]["namespace"].text();
+  return ns.empty() ? options_.ns : ns;
+}
+
+void Defaults::identify(const Manifest& manifest, std::string_view ns, std::string_view name,
+                        json::object& metadata) const {
+  const Json written = manifest.json["metadata"];
+  metadata["name"] = name;
+  if (ns.empty()) {
+    metadata.erase("namespace");
+  } else {
+    metadata["namespace"] = ns;
+  }
+  if (written["uid"].text().empty()) {
+    metadata["uid"] = made_up_uid(manifest.kind, ns, name);
+  }
+  std::size_t index = 0;
+  for (const Json owner : written["ownerReferences"].items()) {
+    if (owner && owner["uid"].text().empty()) {
+      const std::string_view kind = owner["kind"].text();
+      const std::string_view known =
+          applied_.uid(Applied::key_of(owner["apiVersion"].text(), kind, ns, owner["name"].text()));
+      list_at(metadata, "ownerReferences").at(index).as_object()["uid"] =
+          known.empty() ? made_up_uid(kind, ns, owner["name"].text()) : std::string(known);
+    }
+    ++index;
+  }
+}
 
 void Defaults::refuse_defect(Kind kind, Json object) {
   if (const ObjectPtr decoded = decoder_.decode(kind, object); !decoded->usable() && !reports_its_defect(kind)) {
@@ -132,8 +140,32 @@ void Defaults::place_described_object(Manifest& value) {
   const Json described = value.json.required("describedObject");
   if (!described["namespace"]) {
     json::object object = to_tree(value.json).as_object();
-    object_at(object, "describedObject")["namespace"] = "default";
+    object_at(object, "describedObject")["namespace"] = options_.ns;
     value.json = parser_.parse(json::serialize(object)).value();
+  }
+}
+
+void Defaults::rewrite(Manifest& manifest, std::string_view ns, std::string_view name) {
+  const Json written = manifest.json;
+  const std::optional<Kind> kind = manifest.cached;
+  const bool old_hpa = is_old_hpa(manifest);
+  json::object object = old_hpa ? hpa_as_v2(manifest.api_version, written) : to_tree(written).as_object();
+  object.emplace("apiVersion", manifest.api_version);
+  identify(manifest, ns, name, object_at(object, "metadata"));
+  if (kind) {
+    complete(*kind, written, object);
+  }
+  applied_.inherit(Applied::key_of(manifest.api_version, manifest.kind, ns, name), written, object);
+  manifest.json = parser_.parse(json::serialize(object)).value();
+  if (old_hpa) {
+    manifest.api_version = "autoscaling/v2";
+  }
+  if (kind) {
+    // A stored object may be from a server that has more fields.
+    if (manifest.hand_written) {
+      refuse_unknown_fields(*kind, manifest.json);
+    }
+    refuse_defect(*kind, manifest.json);
   }
 }
 
@@ -143,18 +175,14 @@ void Defaults::apply(Manifest& manifest) {
     place_described_object(manifest);
     return;
   }
-  const std::optional<Kind> kind = cached_kind(manifest.api_version, manifest.kind);
+  manifest.cached = cached_kind(manifest.api_version, manifest.kind, options_.cluster_api_group);
+  const std::optional<Kind> kind = manifest.cached;
   if (!kind && !is_read_on_demand(manifest)) {
     return;
   }
-  const Json written = manifest.json;
-  const Json metadata = written["metadata"];
-  const bool namespaced = !kind || resource_of(*kind).namespaced;
-  const bool old_hpa = kind == Kind::HorizontalPodAutoscaler && manifest.api_version != "autoscaling/v2";
-  const bool stored = manifest.kind == "PodMetrics" || !metadata["uid"].text().empty();
-  if (stored && !old_hpa && namespaced != metadata["namespace"].text().empty()) {
-    return;
-  }
+  const Json metadata = manifest.json["metadata"];
+  const bool sample = manifest.kind == "PodMetrics";
+  manifest.hand_written = !sample && metadata["uid"].text().empty();
   std::string name = metadata["name"].string();
   if (name.empty() && metadata["generateName"]) {
     name = fmt::format("{}{:05}", metadata["generateName"].text(), ++generated_names_);
@@ -165,18 +193,16 @@ void Defaults::apply(Manifest& manifest) {
     }
     return;
   }
-  json::object object = old_hpa ? hpa_as_v2(manifest.api_version, written) : to_tree(written).as_object();
-  object.emplace("apiVersion", manifest.api_version);
-  identify(manifest, namespaced ? namespace_of(written) : "", name, object_at(object, "metadata"));
-  if (kind) {
-    complete(*kind, written, object);
+  const std::string_view ns = !kind || resource_of(*kind).namespaced ? namespace_of(manifest.json) : "";
+  // Pods are too many to keep as text: whoever decodes them keeps what they had.
+  const bool kept = !sample && kind != Kind::Pod;
+  const std::string key = kept ? Applied::key_of(manifest.api_version, manifest.kind, ns, name) : "";
+  if (manifest.hand_written || is_old_hpa(manifest) || ns != metadata["namespace"].text() ||
+      !applied_.uid(key).empty()) {
+    rewrite(manifest, ns, name);
   }
-  manifest.json = parser_.parse(json::serialize(object)).value();
-  if (old_hpa) {
-    manifest.api_version = "autoscaling/v2";
-  }
-  if (kind) {
-    refuse_defect(*kind, manifest.json);
+  if (kept) {
+    applied_.remember(key, manifest.json);
   }
 }
 

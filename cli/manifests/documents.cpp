@@ -228,6 +228,21 @@ class Splitter {
     throw cut_short(0);
   }
 
+  // The items of a kind that is not ours may be anything.
+  Extent scalar_extent() {
+    do {
+      const std::string_view text = window_.text();
+      const std::size_t size = text.find_first_of(",] \t\r\n", text.front() == '"' ? string_end(text, 0) : 0);
+      if (size != std::string_view::npos) {
+        return {Extent::End::Closed, size, 0};
+      }
+      if (text.size() > max_object_bytes) {
+        throw TextError::too_large(line_);
+      }
+    } while (window_.extend());
+    throw cut_short(0);
+  }
+
   void items() {
     for (bool first = true; next_token() != ']'; first = false) {
       if (!first) {
@@ -236,11 +251,13 @@ class Splitter {
         }
         drop(1);
       }
-      if (next_token() != '{') {
+      const char token = next_token();
+      if (token == ']' || token == ',') {
         throw TextError(line_, "expected an object as the next item");
       }
       const std::size_t line = line_;
-      take_(DocumentPart::Item, parse(consume(next_extent(2, 2)), line), line);
+      const Extent extent = token == '{' || token == '[' ? next_extent(2, 2) : scalar_extent();
+      take_(DocumentPart::Item, parse(consume(extent), line), line);
     }
     drop(1);
   }

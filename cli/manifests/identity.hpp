@@ -13,6 +13,20 @@ namespace bellows::cli {
   return api_version.substr(0, slash == std::string_view::npos ? 0 : slash);
 }
 
+// Empty unless the field holds text: a document that is not ours may hold anything.
+[[nodiscard]] inline std::string_view text_at(Json object, std::string_view key) {
+  return object.is_object() && object[key].is_text() ? object[key].text() : "";
+}
+
+// Even one that has lost a line. A Chart.yaml has an apiVersion alone, and a values.yaml may have a kind.
+[[nodiscard]] inline bool looks_like_manifest(Json document) {
+  if (!document.is_object()) {
+    return false;
+  }
+  const auto has = [document](std::string_view key) { return document[key] ? 1 : 0; };
+  return has("apiVersion") + has("kind") + has("metadata") + has("items") >= 2;
+}
+
 // "Pod shop/web-0: spec.priority: expected an integer", with as much of the name as the object has.
 [[nodiscard]] inline std::string about(std::string_view kind, Json object, std::string_view fault) {
   std::string text(kind);

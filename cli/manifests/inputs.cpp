@@ -22,15 +22,20 @@ class Unreadable : public std::runtime_error {
       : std::runtime_error(fmt::format("cannot read {}: {}", name, cause)) {}
 };
 
-std::vector<fs::path> files_of(const std::string& path) {
+std::vector<fs::path> files_of(const std::string& path, const Note& note) {
   if (path == "-" || !fs::is_directory(path)) {
     return {path};
   }
   std::vector<fs::path> files;
-  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(path)) {
-    const fs::path extension = entry.path().extension();
-    if ((extension == ".yaml" || extension == ".yml" || extension == ".json") && !entry.is_directory()) {
-      files.push_back(entry.path());
+  for (fs::recursive_directory_iterator entry(path), end; entry != end; ++entry) {
+    const fs::path extension = entry->path().extension();
+    if (!entry->is_directory()) {
+      if (extension == ".yaml" || extension == ".yml" || extension == ".json") {
+        files.push_back(entry->path());
+      }
+    } else if (entry->path().filename().string().starts_with('.')) {
+      entry.disable_recursion_pending();
+      note(fmt::format("skipping {}, which is a hidden folder", entry->path().string()));
     }
   }
   if (files.empty()) {
@@ -86,14 +91,14 @@ class InputFile {
 }  // namespace
 
 Result<void> for_each_input(const std::vector<std::string>& paths, std::uint64_t max_mebibytes,
-                            const std::function<void(const std::string& name, const ReadBytes&)>& use) {
+                            const std::function<void(const Input&)>& use, const Note& note) {
   std::string name;
   try {
     for (const std::string& path : paths) {
-      for (const fs::path& each : files_of(path)) {
+      for (const fs::path& each : files_of(path, note)) {
         InputFile file(each, max_mebibytes);
         name = file.name();
-        use(name, [&file](std::span<char> buffer) { return file.read(buffer); });
+        use({name, [&file](std::span<char> buffer) { return file.read(buffer); }, each != path});
       }
     }
   } catch (const TextError& error) {

@@ -44,7 +44,8 @@ std::map<std::string, Known> known_kinds() {
 
 }  // namespace
 
-std::optional<Kind> cached_kind(std::string_view api_version, std::string_view kind) {
+std::optional<Kind> cached_kind(std::string_view api_version, std::string_view kind,
+                                std::string_view cluster_api_group) {
   static const std::map<std::string, Known> known = known_kinds();
   const auto found = known.find(folded(kind));
   if (found == known.end()) {
@@ -52,7 +53,8 @@ std::optional<Kind> cached_kind(std::string_view api_version, std::string_view k
   }
   const Resource& resource = found->second.resource;
   const std::string_view group = group_of(api_version);
-  if (group != resource.group) {
+  const bool of_cluster_api = resource.group == resource_of(Kind::Machine).group;
+  if (group != (of_cluster_api ? cluster_api_group : resource.group)) {
     // A custom resource may have any name, but its group has a dot.
     if (group.find('.') != std::string_view::npos) {
       return std::nullopt;

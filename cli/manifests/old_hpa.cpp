@@ -86,6 +86,10 @@ class Upgrade {
   explicit Upgrade(Json hpa) : old_(hpa), hpa_(to_tree(hpa).as_object()) { hpa_["apiVersion"] = "autoscaling/v2"; }
 
   json::object from(std::string_view api_version) && {
+    if (const Json stray = old_["spec"]["behavior"];
+        stray && (api_version == "autoscaling/v1" || api_version == "autoscaling/v2beta1")) {
+      stray.fail("is not a field of " + std::string(api_version));
+    }
     if (api_version == "autoscaling/v1") {
       from_annotation("metrics", "spec", "metrics", [](Json list) { return upgrade_metrics(list, Side::Target); });
       from_cpu_percentage("spec", "targetCPUUtilizationPercentage", "metrics", Side::Target);

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "api/json.hpp"
+#include "api/resource.hpp"
 #include "api/result.hpp"
 
 namespace bellows::cli {
@@ -17,12 +19,21 @@ struct Manifest {
   std::string_view kind;
   Json json;
   std::function<std::string()> where;  // "file:line"
+  std::optional<Kind> cached;          // Nothing for a kind that Bellows does not cache.
+  bool hand_written = false;           // Its file gives it no uid.
+};
+
+struct ReadOptions {
+  std::string ns = "default";  // Of objects that name none.
+  std::string cluster_api_group = resource_of(Kind::Machine).group;
+  std::function<void(const std::string&)> note = [](const std::string& /*skipped*/) {};
 };
 
 // Hands over each object in turn, with lists unpacked, and hand-written objects as the API server would store them.
 // `paths` are files, folders (their .yaml, .yml and .json files, recursively, in name order) or "-". The error gives
 // file, line and cause, also for a DecodeError that `take` throws. Objects before the fault have been handed over.
 [[nodiscard]] Result<void> read_manifests(const std::vector<std::string>& paths,
-                                          const std::function<void(const Manifest&)>& take);
+                                          const std::function<void(const Manifest&)>& take,
+                                          const ReadOptions& options = {});
 
 }  // namespace bellows::cli

@@ -1,13 +1,13 @@
 #include "cli/manifests/translate.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
 #include <fmt/core.h>
 
 #include "api/autoscaler.hpp"
+#include "cli/manifests/fields.hpp"
 #include "cli/manifests/identity.hpp"
 #include "cli/manifests/old_hpa.hpp"
 #include "cli/manifests/tree.hpp"
@@ -19,11 +19,6 @@ namespace json = boost::json;
 
 bool is_a(Kind wanted, std::string_view api_version, std::string_view kind) {
   return kind == resource_of(wanted).kind && group_of(api_version) == resource_of(wanted).group;
-}
-
-// A document of a kind that is not ours may hold anything.
-std::string_view text_at(Json object, std::string_view key) {
-  return object.is_object() && object[key].is_text() ? object[key].text() : "";
 }
 
 json::object retyped(Kind kind, const json::object& source) {
@@ -65,7 +60,9 @@ void check_as(Kind kind, const json::object& object) {
   JsonParser parser;
   Autoscaler autoscaler;
   autoscaler.kind = kind;
-  decode_autoscaler(parser.parse(json::serialize(object)).value(), autoscaler);
+  const Json result = parser.parse(json::serialize(object)).value();
+  refuse_unknown_fields(kind, result);
+  decode_autoscaler(result, autoscaler);
   // An HPA is let in with such a metric, but a PodAutoscaler is not.
   const std::vector<MetricSpec>& metrics = autoscaler.spec->metrics;
   const auto faulty = std::ranges::find_if(metrics, [](const MetricSpec& metric) { return !metric.fault->empty(); });
@@ -76,10 +73,8 @@ void check_as(Kind kind, const json::object& object) {
 
 // Drops the fields that an HPA lacks if they do nothing, and refuses them otherwise.
 void keep_hpa_fields(Json written, json::object& spec) {
-  constexpr std::array<std::string_view, 5> shared{"scaleTargetRef", "minReplicas", "maxReplicas", "metrics",
-                                                   "behavior"};
   for (const auto& [key, value] : written.fields()) {
-    if (std::ranges::find(shared, key) != shared.end()) {
+    if (is_field_of_hpa_spec(key)) {
       continue;
     }
     if (const std::string text = value.dump(); text != "null" && text != "false" && text != "[]") {

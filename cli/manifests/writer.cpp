@@ -2,8 +2,11 @@
 
 #include <new>
 
+#include <boost/locale/utf.hpp>
+#include <fmt/core.h>
 #include <yaml.h>
 
+#include "api/text.hpp"
 #include "cli/manifests/tree.hpp"
 #include "runtime/config/yaml_scalar.hpp"
 
@@ -125,7 +128,22 @@ std::string write_yaml(Json document) { return YamlWriter().write(document); }
 std::string write_json(Json document) {
   std::string text;
   append_indented(text, document, "\n");
-  return text + "\n";
+  return with_controls_escaped(text) + "\n";
+}
+
+std::string with_controls_escaped(std::string_view json) {
+  std::string escaped;
+  for (const char* at = json.begin(); at != json.end();) {
+    const char* const start = at;
+    const boost::locale::utf::code_point point = boost::locale::utf::utf_traits<char>::decode(at, json.end());
+    const std::string_view character(start, at);
+    if (point >= 0x7f && point <= 0xffff && printable(character) != character) {
+      escaped += fmt::format("\\u{:04x}", point);
+    } else {
+      escaped += character;
+    }
+  }
+  return escaped;
 }
 
 }  // namespace bellows::cli

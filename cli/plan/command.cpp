@@ -27,17 +27,27 @@ Exit complain(std::string_view message, Exit status) {
   return status;
 }
 
-std::set<Controller> controllers_for(Source& source, const RunOptions& options) {
-  if (!options.controllers.empty()) {
-    return options.controllers;
+// These two must see every pod.
+bool spans_namespaces(Controller controller) {
+  return controller == Controller::Nodes || controller == Controller::LoadAware;
+}
+
+// Empty for all.
+std::vector<std::string> chosen_namespaces(const PlanOptions& options) {
+  return options.ns.empty() ? options.run.watch_namespaces : std::vector{options.ns};
+}
+
+std::set<Controller> controllers_for(Source& source, const PlanOptions& options) {
+  if (!options.run.controllers.empty()) {
+    return options.run.controllers;
   }
   const auto has = [&source](Kind kind) { return !source.objects(kind).items.empty(); };
+  const auto may_have = [&](Kind kind) { return has(kind) || !source.objects(kind).synced; };
   std::set<Controller> controllers{Controller::Hpa};
-  if (has(Kind::ReplicaPool) || has(Kind::VirtualReplicaSet)) {
+  if (may_have(Kind::ReplicaPool) || may_have(Kind::VirtualReplicaSet)) {
     controllers.insert(Controller::Replicas);
   }
-  // The other two must see every pod.
-  if (options.watch_namespaces.empty()) {
+  if (chosen_namespaces(options).empty()) {
     if (std::ranges::any_of(nodes::ClusterApiProvider::kinds(), has)) {
       controllers.insert(Controller::Nodes);
     }
@@ -48,8 +58,24 @@ std::set<Controller> controllers_for(Source& source, const RunOptions& options) 
   return controllers;
 }
 
-Plan make_plan(AutoscalingSource& source, const RunOptions& options, Workbench& workbench,
+void note_namespaces(Plan& plan, const PlanOptions& options) {
+  const std::vector<std::string> chosen = chosen_namespaces(options);
+  for (const std::string& ns : chosen) {
+    const auto inside = [&ns](const Decision& decision) { return decision.subject.ns == ns; };
+    if (plan.complete && std::ranges::none_of(plan.decisions, inside)) {
+      plan.unknowns.push_back(fmt::format("Whether {} is the right namespace: nothing in it is decided about.", ns));
+    }
+  }
+  if (!chosen.empty() && options.run.controllers.empty()) {
+    plan.unknowns.emplace_back(
+        "What nodes and load-aware would do: they must see every namespace. "
+        "To plan them, choose no namespace, or add them to --controllers beside -n.");
+  }
+}
+
+Plan make_plan(AutoscalingSource& source, const PlanOptions& asked, Workbench& workbench,
                const PolicyEnvironment& policies) {
+  const RunOptions& options = asked.run;
   const auto part_of = [&](Controller controller) {
     switch (controller) {
       case Controller::Hpa:
@@ -64,8 +90,11 @@ Plan make_plan(AutoscalingSource& source, const RunOptions& options, Workbench& 
     return plan_load(source, options, workbench.clock().now());
   };
   Plan plan;
-  for (const Controller controller : controllers_for(source, options)) {
+  for (const Controller controller : controllers_for(source, asked)) {
     Plan part = part_of(controller);
+    if (!asked.ns.empty() && !spans_namespaces(controller)) {
+      std::erase_if(part.decisions, [&asked](const Decision& decision) { return decision.subject.ns != asked.ns; });
+    }
     std::ranges::stable_sort(part.decisions, {}, [](const Decision& decision) {
       return std::tie(decision.subject.kind, decision.subject.ns, decision.subject.name);
     });
@@ -76,25 +105,33 @@ Plan make_plan(AutoscalingSource& source, const RunOptions& options, Workbench& 
   return plan;
 }
 
-Exit print(const Plan& plan, PlanFormat format) {
-  std::cout << report(plan, format) << std::flush;
+Exit print(Plan plan, const PlanOptions& options) {
+  note_namespaces(plan, options);
+  std::cout << report(plan, options.format) << std::flush;
   return std::cout ? Exit::Success : complain("cannot write the plan to standard output", Exit::Failure);
 }
 
 Exit plan_files(PlanOptions& options, Workbench& workbench, const PolicyEnvironment& policies) {
   complete_options(options.run, std::nullopt);
-  FileSource source(options.run);
-  const Result<void> read = read_manifests(
-      options.files, [&source](const Manifest& each) { source.add(each.api_version, each.kind, each.json); });
-  if (!read) {
-    return complain(read.error(), Exit::BadUsage);
+  const ReadOptions reading{.ns = options.ns.empty() ? "default" : options.ns,
+                            .cluster_api_group = options.run.nodes.cluster_api.group,
+                            .note = [](const std::string& note) { complain(note, Exit::Success); }};
+  FileSource source(options.run.watch_namespaces, reading.ns);
+  bool empty = true;
+  const auto take = [&](const Manifest& each) {
+    empty = false;
+    source.add(each);
+  };
+  if (const Result<void> read = read_manifests(options.files, take, reading); !read || empty) {
+    return complain(read ? "the input holds no object" : read.error(), Exit::BadUsage);
   }
-  Plan plan = make_plan(source, options.run, workbench, policies);
-  if (const auto taken = source.newest_sample(); taken && !options.now && workbench.clock().wall() - *taken > same_moment) {
-    plan.unknowns.push_back(
-        fmt::format("What has happened since the newest sample. To plan for that moment, add --now {}.", format_time(*taken)));
+  Plan plan = make_plan(source, options, workbench, policies);
+  if (const auto taken = source.newest_sample();
+      taken && !options.now && workbench.clock().wall() - *taken > same_moment) {
+    plan.unknowns.push_back(fmt::format(
+        "What has happened since the newest sample. To plan for that moment, add --now {}.", format_time(*taken)));
   }
-  return print(plan, options.format);
+  return print(std::move(plan), options);
 }
 
 Exit plan_live(PlanOptions& options, Workbench& workbench, const PolicyEnvironment& policies) {
@@ -107,12 +144,19 @@ Exit plan_live(PlanOptions& options, Workbench& workbench, const PolicyEnvironme
     return complain(clusters.error(), Exit::BadUsage);
   }
   complete_options(options.run, clusters->workload.config.own_namespace);
+  // The user may have no rights outside it.
+  if (options.run.watch_namespaces.empty() && std::ranges::none_of(options.run.controllers, spans_namespaces)) {
+    options.run.watch_namespaces = chosen_namespaces(options);
+  }
   LiveSource source(workbench, *clusters, options.run);
   if (const Result<void> reached = source.reach(); !reached) {
     return complain("cannot read the cluster: " + reached.error(), Exit::Failure);
   }
-  Exit status = print(make_plan(source, options.run, workbench, policies), options.format);
-  for (const std::string& problem : source.problems()) {
+  Plan plan = make_plan(source, options, workbench, policies);
+  const std::vector<std::string> problems = source.problems();
+  plan.complete = problems.empty();
+  Exit status = print(std::move(plan), options);
+  for (const std::string& problem : problems) {
     status = complain("the plan is not complete: " + problem, Exit::Failure);
   }
   return status;
@@ -120,6 +164,12 @@ Exit plan_live(PlanOptions& options, Workbench& workbench, const PolicyEnvironme
 
 Exit plan(PlanOptions& options) {
   log::configure(log::Level::Error, log::Format::Text);
+  // Each informer logs its own refusal, and LiveSource names them all in one line.
+  log::redirect([](std::string_view line) {
+    if (line.find("Bellows is not allowed to") == std::string_view::npos) {
+      std::cerr << trimmed(line) << "\n";
+    }
+  });
   const Result<PolicyEnvironment> policies =
       options.run.check().and_then([&options] { return options.run.policies.environment(); });
   if (!policies) {

@@ -1,17 +1,34 @@
 #include "cli/plan/file_source.hpp"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
-#include "policies/nodes/cluster_api/provider.hpp"
+#include "api/pod.hpp"
+#include "cli/manifests/applied.hpp"
+#include "cli/manifests/identity.hpp"
 
 namespace bellows::cli {
 namespace {
 
-std::string group_of(std::string_view api_version) {
-  const std::size_t slash = api_version.find('/');
-  return std::string(slash == std::string_view::npos ? "" : api_version.substr(0, slash));
+// As when it is applied, it keeps what the cluster gave the `earlier` pod of its name, if there is one.
+ObjectPtr complete_pod(const Pod& written, const PodPtr& earlier, bool has_status) {
+  const auto pod = std::make_shared<Pod>(earlier && !has_status ? *earlier : written);
+  if (earlier) {
+    pod->labels = written.labels;
+    pod->annotations = written.annotations;
+    pod->spec = written.spec;
+    pod->pinned_node = written.pinned_node;
+    pod->claims = written.claims;
+    pod->uid = earlier->uid;
+    pod->created = written.created == WallTime() ? earlier->created : written.created;
+    pod->controller = written.controller->kind.empty() ? earlier->controller : written.controller;
+    pod->node_name = written.node_name.empty() ? earlier->node_name : written.node_name;
+  }
+  // No scheduler will try it, and the node autoscaler looks only at pods that one has refused. It then finds out for
+  // itself whether the pod fits a node.
+  if (pod->node_name.empty() && pod->phase == PodPhase::Pending && !pod->scheduled) {
+    pod->scheduled = {ConditionStatus::False, PodScheduling::Reason::Unschedulable, pod->created};
+  }
+  return pod;
 }
 
 std::string selector_of(Json json) {
@@ -42,39 +59,31 @@ Result<Scale> usual_scale(Json json) {
 
 }  // namespace
 
-FileSource::FileSource(const RunOptions& options)
-    : namespaces_(options.watch_namespaces.begin(), options.watch_namespaces.end()) {
-  const std::vector<Kind> of_cluster_api = nodes::ClusterApiProvider::kinds();
-  for (int index = 0; index <= static_cast<int>(Kind::NodeMetric); ++index) {
-    const auto kind = static_cast<Kind>(index);
-    const Resource& resource = resource_of(kind);
-    const bool moved = std::ranges::count(of_cluster_api, kind) > 0;
-    kinds_.emplace(GroupKind{moved ? options.nodes.cluster_api.group : resource.group, resource.kind}, kind);
-  }
-}
-
-void FileSource::add(std::string_view api_version, std::string_view kind, Json json) {
-  GroupKind type{group_of(api_version), kind};
-  if (metrics_.add(type.first, kind, json)) {
+void FileSource::add(const Manifest& manifest) {
+  const Json json = manifest.json;
+  GroupKind type{group_of(manifest.api_version), manifest.kind};
+  if (metrics_.add(type.first, manifest.kind, json)) {
     return;
   }
-  const auto cached = kinds_.find(type);
-  if (cached == kinds_.end()) {
+  if (!manifest.cached) {
     // Only a workload or an infrastructure template can be asked for, and neither is in the core group.
     const Json metadata = json["metadata"];
     if (!type.first.empty() && metadata.is_object() && metadata["name"].is_text()) {
-      const std::string ns = metadata["namespace"] ? metadata["namespace"].string() : "default";
-      const Key key{std::move(type), {ns, metadata["name"].string()}};
+      const std::string ns = metadata["namespace"].is_text() ? metadata["namespace"].string() : default_ns_;
+      const Key key{std::move(type), ObjectKey{ns, metadata["name"].string()}};
       others_.insert_or_assign(key, json.dump());
       scales_.insert_or_assign(key, usual_scale(json));
     }
     return;
   }
-  const ObjectPtr object = decoder_.decode(cached->second, json);
+  const ObjectPtr object = decoder_.decode(*manifest.cached, json);
   if (!namespaces_.empty() && !object->ns.empty() && !namespaces_.contains(object->ns)) {
     return;
   }
-  added_[object->kind].insert_or_assign(object->key(), object);
+  ObjectPtr& held = added_[object->kind][object->key()];
+  held = object->kind == Kind::Pod && manifest.hand_written
+             ? complete_pod(*as<Pod>(object), as<Pod>(held), !omits_status(json))
+             : object;
   if (json["spec"].is_object() && json["spec"]["replicas"]) {
     scales_.insert_or_assign({std::move(type), object->key()}, usual_scale(json));
   }
@@ -94,7 +103,7 @@ const Changes& FileSource::objects(Kind kind) {
 }
 
 FileSource::Key FileSource::key_of(const std::string& ns, const ObjectReference& reference) {
-  return {{group_of(reference.api_version), reference.kind}, {ns, reference.name}};
+  return {GroupKind(group_of(reference.api_version), reference.kind), {ns, reference.name}};
 }
 
 Result<std::string> FileSource::object(const std::string& ns, const ObjectReference& reference) {

@@ -5,9 +5,9 @@
 #include <tuple>
 
 #include "api/decoder.hpp"
+#include "cli/manifests/reader.hpp"
 #include "cli/plan/autoscaling_source.hpp"
 #include "cli/plan/saved_metrics.hpp"
-#include "cli/run_options.hpp"
 
 namespace bellows::cli {
 
@@ -15,10 +15,12 @@ namespace bellows::cli {
 // in turn, and a kind of which there is none is absent.
 class FileSource final : public AutoscalingSource {
  public:
-  explicit FileSource(const RunOptions& options);
+  // `namespaces` are the only ones to keep, unless it is empty. `default_ns` is that of objects that name none.
+  FileSource(const std::vector<std::string>& namespaces, std::string default_ns)
+      : namespaces_(namespaces.begin(), namespaces.end()), default_ns_(std::move(default_ns)) {}
 
   // Call before any question. Throws DecodeError.
-  void add(std::string_view api_version, std::string_view kind, Json json);
+  void add(const Manifest& manifest);
   [[nodiscard]] std::optional<WallTime> newest_sample() const { return metrics_.newest_sample(); }
 
   const Changes& objects(Kind kind) override;
@@ -38,7 +40,7 @@ class FileSource final : public AutoscalingSource {
   [[nodiscard]] Result<Scale> scale(const hpa::View& view, const Autoscaler& autoscaler);
 
   std::set<std::string> namespaces_;  // Empty for all.
-  std::map<GroupKind, Kind> kinds_;
+  std::string default_ns_;
   Decoder decoder_;
   std::map<Kind, std::map<ObjectKey, ObjectPtr>> added_;
   std::map<Kind, Changes> listed_;

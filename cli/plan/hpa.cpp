@@ -6,6 +6,7 @@
 
 #include "actors/hpa/consultation.hpp"
 #include "actors/policies/host.hpp"
+#include "cli/plan/drafting.hpp"
 #include "policies/hpa/decide.hpp"
 #include "policies/hpa/limits.hpp"
 
@@ -129,16 +130,19 @@ Plan plan_hpa(AutoscalingSource& source, const hpa::Options& options, Workbench&
               const PolicyEnvironment& policies) {
   const auto view = std::make_shared<hpa::View>();
   for (const Kind kind : hpa::View::kinds()) {
-    view->apply(source.objects(kind));
+    const Changes none{.kind = kind, .state = CacheState::Absent, .synced = true};
+    const Changes& listed = source.objects(kind);
+    view->apply(listed.synced ? listed : none);
   }
-  if (!view->synced()) {
-    return {};
+  if (!source.objects(Kind::Pod).synced) {
+    return {.unknowns = {"hpa needs pods, which could not be listed, so no autoscaler is planned."}};
   }
   std::vector<Case> cases = open_cases(source, view, options.native);
   read_metrics(source, view, cases);
   consult(workbench, policies, *view, options.settings, cases);
 
   Plan plan;
+  note_unlisted(plan, source, Controller::Hpa, hpa::View::kinds());
   const Now now = workbench.clock().now();
   for (const Case& each : cases) {
     plan.decisions.push_back(decide(*view, each, options.settings, now));

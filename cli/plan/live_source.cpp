@@ -1,5 +1,7 @@
 #include "cli/plan/live_source.hpp"
 
+#include <fmt/format.h>
+
 #include "actors/hpa/find_resources.hpp"
 #include "actors/hpa/metrics_reader.hpp"
 #include "actors/hpa/target.hpp"
@@ -82,7 +84,12 @@ Changes LiveSource::list(Kind kind) {
   } while (!arrived && config.status->report().problem.empty());
   // Objects may have come in earlier batches. A new subscription gets them all in one.
   Changes changes = arrived ? subscribe(informer).get() : Changes{.kind = kind};
-  if (!changes.synced) {
+  if (!changes.synced && changes.state == CacheState::Forbidden) {
+    if (unserved(config)) {
+      return {.kind = kind, .state = CacheState::Absent, .synced = true};
+    }
+    refused_.push_back(resource_of(kind).qualified_name());
+  } else if (!changes.synced) {
     problems_.push_back(
         fmt::format("cannot list {}: {}", resource_of(kind).qualified_name(), config.status->report().problem));
   } else if (changes.state != CacheState::Absent) {
@@ -91,11 +98,37 @@ Changes LiveSource::list(Kind kind) {
   return changes;
 }
 
+// The server checks a user's rights before it looks for the resource, so it refuses even one that is not installed.
+bool LiveSource::unserved(const InformerConfig& config) {
+  using Mappings = Result<std::vector<Mapping>>;
+  const Resource& resource = resource_of(config.kind);
+  const auto ask = [&](std::size_t /*index*/, Reply<Mappings> reply) {
+    Discovery& discovery = config.served_as ? *management_discovery_ : *discovery_;
+    discovery.resources(config.served_as ? config.served_as->group : resource.group, resource.kind, std::move(reply));
+  };
+  const Mappings found = workbench_.gather<Mappings>(1, ask).front();
+  return found && found->empty();
+}
+
+std::vector<std::string> LiveSource::problems() const {
+  std::vector<std::string> all = problems_;
+  if (!refused_.empty()) {
+    all.push_back(
+        fmt::format("you may not list {}{}", fmt::join(refused_, ", "),
+                    options_.watch_namespaces.empty() ? ". To plan for one namespace, add -n NAMESPACE" : ""));
+  }
+  return all;
+}
+
 Result<std::string> LiveSource::get(const Link& link, const std::string& path) {
+  return without_kind(request(link, path));
+}
+
+ApiResult LiveSource::request(const Link& link, const std::string& path) {
   const auto ask = [&](std::size_t /*index*/, Reply<ApiResult> reply) {
     link.client.send(Get{.target = path, .reply = std::move(reply)});
   };
-  return without_kind(std::move(workbench_.gather<ApiResult>(1, ask).front()));
+  return std::move(workbench_.gather<ApiResult>(1, ask).front());
 }
 
 Result<std::string> LiveSource::object(const std::string& ns, const ObjectReference& reference) {
@@ -111,13 +144,17 @@ Result<std::string> LiveSource::object(const std::string& ns, const ObjectRefere
   });
 }
 
-Result<std::string> LiveSource::pod_metrics(const std::string& ns) {
-  return get(workload_, Resource{"metrics.k8s.io", "v1beta1", "pods"}.path(ns));
+Result<std::string> LiveSource::metrics(const std::string& plural, const std::string& ns) {
+  ApiResult answer = request(workload_, Resource{"metrics.k8s.io", "v1beta1", plural}.path(ns));
+  if (!answer && answer.error().kind == ApiError::Kind::NotFound) {
+    return failure("the cluster does not serve metrics.k8s.io (is metrics-server installed?)");
+  }
+  return without_kind(std::move(answer));
 }
 
-Result<std::string> LiveSource::node_metrics() {
-  return get(workload_, Resource{"metrics.k8s.io", "v1beta1", "nodes"}.path());
-}
+Result<std::string> LiveSource::pod_metrics(const std::string& ns) { return metrics("pods", ns); }
+
+Result<std::string> LiveSource::node_metrics() { return metrics("nodes", ""); }
 
 std::vector<Result<Scale>> LiveSource::scales(const std::shared_ptr<const hpa::View>& view,
                                               const std::vector<AutoscalerPtr>& autoscalers) {

@@ -16,8 +16,8 @@ class LiveSource final : public AutoscalingSource {
 
   // Fails if the API server does not answer, or refuses the credentials.
   [[nodiscard]] Result<void> reach();
-  // Why each kind that was asked for and could not be listed was not.
-  [[nodiscard]] const std::vector<std::string>& problems() const { return problems_; }
+  // Why kinds that were asked for could not be listed. One sentence names all that were refused.
+  [[nodiscard]] std::vector<std::string> problems() const;
 
   const Changes& objects(Kind kind) override;
   Result<std::string> object(const std::string& ns, const ObjectReference& reference) override;
@@ -31,6 +31,9 @@ class LiveSource final : public AutoscalingSource {
  private:
   [[nodiscard]] Link link(const std::string& name, const Cluster& cluster);
   [[nodiscard]] Changes list(Kind kind);
+  [[nodiscard]] bool unserved(const InformerConfig& config);
+  [[nodiscard]] Result<std::string> metrics(const std::string& plural, const std::string& ns);
+  [[nodiscard]] ApiResult request(const Link& link, const std::string& path);
   [[nodiscard]] Result<std::string> get(const Link& link, const std::string& path);
 
   Workbench& workbench_;
@@ -42,6 +45,7 @@ class LiveSource final : public AutoscalingSource {
   Discovery* management_discovery_ = nullptr;
 
   std::map<Kind, Changes> listed_;
+  std::vector<std::string> refused_;  // The names of resources.
   std::vector<std::string> problems_;
 };
 

@@ -100,8 +100,8 @@ Plan plan_load(Source& source, const RunOptions& options, Now now) {
   }
   if (pods.size() > 1) {
     plan.unknowns.emplace_back(
-        "Where the scheduler will put each pending pod is not known, so each is judged without the load of the "
-        "others.");
+        "Where the scheduler will put each pending pod is not known, "
+        "so each is judged without the load of the others.");
   }
   note_unlisted(plan, source, Controller::LoadAware, kinds);
   return plan;

@@ -24,6 +24,15 @@ bool held_by_timer(const Decision& decision) {
          decision.reason == "CoolDown";
 }
 
+// A rehearsal ends no removal, so it sees only the first batch go.
+Step after_node_timer(const Decision& later) {
+  if (later.reason != "ParallelismLimitReached") {
+    return after_timer(later);
+  }
+  return {after_timer_step,
+          "After the wait, if nothing changes, it goes in a later batch, if minimum sizes allow: " + later.message};
+}
+
 std::vector<const nodes::PodVerdict*> pod_verdicts(const Iteration& iteration) {
   std::vector<const nodes::PodVerdict*> all;
   all.reserve(iteration.scale_up.purchases.size());
@@ -143,8 +152,8 @@ class Rehearsal {
       }
       if (count == 0) {
         plan_.unknowns.emplace_back(
-            "ProvisioningRequests take turns with pending pods and with each other. Here each is answered as if it "
-            "came first.");
+            "ProvisioningRequests take turns with pending pods and with each other. "
+            "Here each is answered as if it came first.");
       }
       iteration.minimums.clear();
       add_actions(iteration);
@@ -189,14 +198,13 @@ class Rehearsal {
     }
     if (std::ranges::any_of(present, waiting)) {
       plan_.unknowns.push_back(
-          fmt::format("How long a node has been unneeded is not known, so its timer starts now. Nor is the last "
-                      "scale-up: after one, "
-                      "no node is removed for {}.",
+          fmt::format("How long a node has been unneeded is not known, so its timer starts now. "
+                      "Nor is the last scale-up: after one, no node is removed for {}.",
                       format_duration(settings_.scale_down.delay_after_add)));
     }
     for (auto& [name, decision] : present) {
       if (held_by_timer(decision)) {
-        decision.steps.push_back(after_timer(latest.at(name)));
+        decision.steps.push_back(after_node_timer(latest.at(name)));
       }
       add_decision(plan_, std::move(decision));
     }

@@ -11,7 +11,9 @@
 namespace bellows::cli {
 namespace {
 
-bool by_priority(const nodes::Settings& settings) { return std::ranges::count(settings.scale_up.expanders, "priority") > 0; }
+bool by_priority(const nodes::Settings& settings) {
+  return std::ranges::count(settings.scale_up.expanders, "priority") > 0;
+}
 
 // Returns why some template could not be read.
 std::optional<std::string> read_infrastructure(Source& source, nodes::ClusterApiProvider& provider) {
@@ -35,9 +37,8 @@ void note_rival(Plan& plan, Source& source, const RunOptions& options) {
     const LeaseRecord& record = as<WatchedLease>(change.after)->record;
     if (change.after->key() == key && !record.holder.empty()) {
       plan.unknowns.push_back(
-          fmt::format("{} holds the Lease {}, last renewed at {}. While cluster-autoscaler renews it, Bellows changes "
-                      "no node. This "
-                      "plan is what it would do after that.",
+          fmt::format("{} holds the Lease {}, last renewed at {}. While cluster-autoscaler renews it, "
+                      "Bellows changes no node. This plan is what it would do after that.",
                       record.holder, key.text(), format_time(record.renewed)));
     }
   }
@@ -62,8 +63,8 @@ void note_missing(Plan& plan, Source& source, const nodes::Survey& survey, const
   }
   if (std::ranges::count(plan.decisions, "ControllerNotFound", &Decision::reason) > 0) {
     plan.unknowns.emplace_back(
-        "A pod whose controller is missing keeps its node. A dump needs the ReplicaSets, StatefulSets, DaemonSets and "
-        "Jobs.");
+        "A pod whose controller is missing keeps its node. "
+        "A dump needs the ReplicaSets, StatefulSets, DaemonSets and Jobs.");
   }
 }
 
@@ -71,9 +72,8 @@ void note_history(Plan& plan, const nodes::Survey& survey) {
   if (std::ranges::any_of(plan.decisions,
                           [](const Decision& decision) { return decision.desired > decision.current; })) {
     plan.unknowns.emplace_back(
-        "Failed scale-ups are not known, so no group is backed off. Where the expanders leave a choice, `run` makes it "
-        "at "
-        "random, and may grow another group.");
+        "Failed scale-ups are not known, so no group is backed off. "
+        "Where the expanders leave a choice, `run` makes it at random, and may grow another group.");
   }
   if (std::ranges::any_of(survey.groups, [](const nodes::SurveyedGroup& group) { return group.upcoming > 0; })) {
     plan.unknowns.emplace_back(

@@ -25,8 +25,10 @@ FlagGroup plan_flags(PlanOptions& options) {
   using enum PlanFormat;
   return {"Plan",
           {{"-f,--filename",
-            {"FILE", "", add_file},
+            {"FILE...", "", add_file},
             "Manifests to read in place of the live cluster: files, folders, or - for standard input"},
+           {"-n,--namespace", object_name(options.ns),
+            "The only namespace whose autoscalers, pools and sets are planned, and that of manifests that name none"},
            {"-o,--output", choice(options.format, {{"table", Table}, {"wide", Wide}, {"json", Json}}),
             "The form of the plan; wide adds every step"},
            {"--now", {"TIME", "", set_now}, "The time to plan for, as 2026-03-02T09:00:00Z (default the present)"}}};
@@ -40,6 +42,9 @@ std::vector<FlagGroup> PlanOptions::flags() {
     std::erase_if(group.flags, decides_nothing);
     if (const auto flag = std::ranges::find(group.flags, "--controllers", &Flag::names); flag != group.flags.end()) {
       flag->help = "The controllers to plan for (default each that has something to decide about)";
+    }
+    if (const auto flag = std::ranges::find(group.flags, "--namespace", &Flag::names); flag != group.flags.end()) {
+      flag->names = "--lease-namespace";  // As `why` calls it.
     }
     if (!group.flags.empty()) {
       groups.push_back(std::move(group));

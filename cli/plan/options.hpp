@@ -8,6 +8,7 @@ namespace bellows::cli {
 // Everything that `bellows plan` can be told.
 struct PlanOptions {
   std::vector<std::string> files;  // None for the live cluster.
+  std::string ns;                  // Empty for all.
   PlanFormat format = PlanFormat::Table;
   std::optional<WallTime> now;
   RunOptions run{.controllers = {}};  // With no controller named, each that has something to decide about.

@@ -12,6 +12,7 @@ struct Plan {
   std::vector<Decision> decisions;
   // Sentences on what could not be known, and bears on more than one decision.
   std::vector<std::string> unknowns;
+  bool complete = true;  // Everything that it needs could be listed.
 };
 
 // The reason codes of the steps that only a plan has.

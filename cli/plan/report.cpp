@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include "api/text.hpp"
+#include "cli/manifests/writer.hpp"
 
 namespace bellows::cli {
 namespace {
@@ -23,7 +24,9 @@ std::string as_json(const Plan& plan) {
   for (const std::string& unknown : plan.unknowns) {
     unknowns.emplace_back(printable(unknown));
   }
-  return serialize(boost::json::object{{"decisions", std::move(decisions)}, {"unknowns", std::move(unknowns)}}) + "\n";
+  return with_controls_escaped(
+             serialize(boost::json::object{{"decisions", std::move(decisions)}, {"unknowns", std::move(unknowns)}})) +
+         "\n";
 }
 
 Row row_of(const Decision& decision) {
@@ -73,8 +76,10 @@ std::string report(const Plan& plan, PlanFormat format) {
   if (format == PlanFormat::Json) {
     return as_json(plan);
   }
-  std::string text = plan.decisions.empty() ? "Found nothing to decide about.\n"
-                                            : table_of(plan.decisions, format == PlanFormat::Wide);
+  std::string text = plan.complete ? "Found nothing to decide about.\n" : "Could not read enough to decide anything.\n";
+  if (!plan.decisions.empty()) {
+    text = table_of(plan.decisions, format == PlanFormat::Wide);
+  }
   if (!plan.unknowns.empty()) {
     text += "\nWhat this plan cannot know:\n";
   }

@@ -119,7 +119,9 @@ std::string_view why_nothing_is_known(Family family) {
 Exit answer(const Question& question, const std::string& source, const Result<std::vector<Story>>& stories,
             WallTime now) {
   if (!stories) {
-    return fail(Exit::Failure, fmt::format("{}: {}", source, stories.error()));
+    // A failure to connect names the server itself.
+    const std::string prefix = source + ": ";
+    return fail(Exit::Failure, (stories.error().starts_with(prefix) ? "" : prefix) + stories.error());
   }
   const std::string object = object_text(question.kind, question.ns, question.name);
   if (stories->empty() && !question.known) {

@@ -65,6 +65,24 @@ spec:
     - type: Resource
       resource: {name: cpu, target: {type: Utilization, averageUtilization: 50}}
 ---
+apiVersion: apps/v1
+kind: ReplicaSet
+metadata: {name: web, namespace: shop, uid: web}
+spec: {replicas: 2, selector: {matchLabels: {app: web}}}
+status: {replicas: 2}
+---
+apiVersion: apps/v1
+kind: ReplicaSet
+metadata: {name: search, namespace: shop, uid: search}
+spec: {replicas: 2, selector: {matchLabels: {app: search}}}
+status: {replicas: 2}
+---
+apiVersion: apps/v1
+kind: ReplicaSet
+metadata: {name: mail, namespace: shop, uid: mail}
+spec: {replicas: 2, selector: {matchLabels: {app: mail}}}
+status: {replicas: 2}
+---
 apiVersion: v1
 kind: List
 items:

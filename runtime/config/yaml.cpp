@@ -195,7 +195,9 @@ class Converter {
     const std::size_t start = json_.size();
     while (const yaml_event_t* item = child()) {
       const std::size_t line = events_.line();
+      in_item_ = true;
       value(*item, 2);
+      in_item_ = false;
       hand_over(DocumentPart::Item, start, line);
       json_.resize(start);
     }
@@ -215,6 +217,16 @@ class Converter {
     return {start, json_.size() - start};
   }
 
+  // Two objects that have run together are valid YAML, in which the second hides the first.
+  void refuse_second_object(std::span<const Key> keys) const {
+    const std::string_view latest = text(keys.back());
+    if ((latest == R"("apiVersion")" || latest == R"("kind")" || latest == R"("metadata")") &&
+        std::ranges::count(keys, latest, [this](Key each) { return text(each); }) > 1) {
+      throw TextError(events_.line(), fmt::format("{} is given twice in one object (is a {} missing?)", latest,
+                                                  in_item_ ? "-" : "---"));
+    }
+  }
+
   std::size_t mapping(std::size_t depth) {
     const std::size_t start = json_.size();
     const std::size_t line = events_.line();
@@ -223,6 +235,9 @@ class Converter {
     json_ += '{';
     while (const yaml_event_t* name = child()) {
       keys_.push_back(key(*name, depth));
+      if (options_.in_parts && depth == (in_item_ ? 3 : 1)) {
+        refuse_second_object(std::span(keys_).subspan(first_key));
+      }
       json_ += ':';
       const yaml_event_t& event = events_.next();
       if (options_.in_parts && depth == 1 && text(keys_.back()) == R"("items")" &&
@@ -265,6 +280,7 @@ class Converter {
   std::size_t anchored_bytes_ = 0;
   std::size_t aliased_bytes_ = 0;
   std::size_t document_line_ = 0;
+  bool in_item_ = false;
 };
 
 }  // namespace

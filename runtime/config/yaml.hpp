@@ -50,7 +50,7 @@ enum class YamlScalars : std::uint8_t {
 
 struct YamlOptions {
   YamlScalars scalars = YamlScalars::AsKubectl;
-  bool in_parts = false;
+  bool in_parts = false;  // For manifests, in which a repeated apiVersion, kind or metadata is refused too.
   std::size_t first_line = 1;
 };
 

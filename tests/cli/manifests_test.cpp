@@ -77,7 +77,7 @@ TEST_F(Manifests, HoweverAFileIsSavedItHoldsTheSameObjects) {
       {"merge keys across items",
        "kind: List\nshared: &v {apiVersion: v1, kind: Z}\nitems:\n"
        "- {<<: *v, kind: A, one: &d {k: 1}, data: {<<: [*d, {k: 2}], m: ']\\\"'}}\n- {kind: B, <<: *v, data: *d}"},
-      {"the later of two keys", a + "---\nkind: Z\n" + b},
+      {"the later of two keys", a + "---\ndata: Z\n" + b},
   };
   for (const auto& [name, text] : cases) {
     EXPECT_THAT(read(text), ElementsAre(R"(v1 A {"k":1,"m":"]\\\""})", R"(v1 B {"k":1})")) << name;

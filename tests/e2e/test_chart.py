@@ -123,6 +123,18 @@ def test_the_service_monitor_leads_to_the_metrics_port_of_every_replica():
     assert f"--probe-address=:{number[target[monitor['spec']['endpoints'][0]['port']]]}" in container["args"]
 
 
+def test_viewers_read_the_three_kinds_and_editors_write_all_but_their_status():
+    def aggregated(values):
+        return {label.rpartition("-")[2]: role["rules"][0] for role in rendered(values, "ClusterRole")
+                for label, value in role["metadata"]["labels"].items() if "/aggregate-to-" in label and value == "true"}
+
+    kinds = {path.stem for path in (CHART / "crds").iterdir()}
+    rules = aggregated({})
+    assert set(rules["view"]["resources"]) >= kinds and rules["view"]["verbs"] == ["get", "list", "watch"]
+    assert set(rules["edit"]["resources"]) == kinds | {"virtualreplicasets/scale"}
+    assert aggregated({"rbac": {"aggregate": False}}) == aggregated({"rbac": {"create": False}}) == {}
+
+
 def rendered_writes(sandbox, *settings):
     """What the chart lets Bellows write, as (kind of role, namespace, resource)."""
     manifests = sandbox.plane.helm("template", "bellows", CHART, "--namespace=ops", "--show-only=templates/rbac.yaml",

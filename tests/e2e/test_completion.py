@@ -52,6 +52,8 @@ def complete(tmp_path_factory):
     ("run --native-hpa sh", "run --native-hpa shadow "),
     ("run --native-hpa=m", "run --native-hpa=manage "),
     ("run --leader-elect-resource-lock=", "run --leader-elect-resource-lock=leases "),
+    ("run --node-group-auto-discovery c", "run --node-group-auto-discovery c"),
+    ("plan -f clu", "plan -f cluster.yaml "),
     ("run --dry-run=f", "run --dry-run=false "),
     ("run --dry-run --log-l", "run --dry-run --log-level "),
     ("run --kubeconfig clu", "run --kubeconfig cluster.yaml "),

@@ -9,7 +9,9 @@ from sandbox.control_plane import ControlPlane
 from sandbox.metrics import Load
 from sandbox.namespace import cpu_metric, external_metric
 from sandbox.processes import free_port, open_workspace
+from sandbox.waiting import wait_for
 
+from .conftest import apply_crds
 from .support import create_scalable, define_scalable_kind
 from .test_plan_files import SHOP, autoscaler, run_plan
 
@@ -53,7 +55,9 @@ def test_a_refused_list_is_named_and_exits_1(sandbox, ns):
     token = sandbox.plane.kubectl("create", "token", "nobody", "-n", ns.name).strip()
     result = run_plan(f"--kubeconfig={sandbox.plane.kubeconfig(token)}", "--controllers=hpa")
     assert result.returncode == 1
-    assert "cannot list pods" in result.stderr and "forbidden" in result.stderr
+    line, = result.stderr.splitlines()
+    assert "may not list pods, deployments.apps" in line and "add -n" in line
+    assert "Found nothing" not in result.stdout
 
 
 def test_a_cluster_that_does_not_answer_is_named_and_exits_1(sandbox):
@@ -83,3 +87,21 @@ def test_a_metrics_api_that_is_not_served_is_named(bare):
     said = {name: outcome[3] for name, outcome in outcomes(json.loads(result.stdout)["decisions"]).items()}
     assert "does not serve metrics.k8s.io (is metrics-server installed?)" in said["web"]
     assert "does not serve external.metrics.k8s.io (is a metrics adapter installed?)" in said["queue"]
+
+
+def test_rights_in_one_namespace_are_enough_for_its_hpas(bare):
+    bare.kubectl("create", "-n", "shop", "serviceaccount", "developer")
+    bare.kubectl("create", "-n", "shop", "role", "read", "--verb=list", "--resource=pods,deployments,statefulsets,hpa")
+    bare.kubectl("create", "-n", "shop", "rolebinding", "read", "--role=read", "--serviceaccount=shop:developer")
+    kubeconfig = bare.kubeconfig(bare.kubectl("create", "-n", "shop", "token", "developer").strip())
+    for flag in ("-n", "--watch-namespaces"):
+        result = run_plan(f"--kubeconfig={kubeconfig}", flag, "shop")
+        assert (result.returncode, result.stderr) == (0, "")
+        assert "shop/web" in result.stdout and "could not be listed" not in result.stdout
+
+    apply_crds(bare)
+    wait_for("discovery to show the kinds", lambda: "replicapools" in bare.kubectl("api-resources"))
+    result = run_plan(f"--kubeconfig={kubeconfig}", "-n", "shop")
+    assert (result.returncode, len(result.stderr.splitlines())) == (1, 1)
+    assert "shop/web" in result.stdout
+    assert "hpa needs podautoscalers.bellows.dev" in result.stdout and "replicas needs replicapools" in result.stdout

@@ -78,7 +78,8 @@ def test_an_object_given_twice_counts_as_the_later_one():
 def test_now_is_the_time_that_a_schedule_sees(now, desired):
     window = {"start": "0 8 * * 1-5", "end": "0 18 * * 1-5", "timeZone": "Europe/Berlin", "minReplicas": 6}
     target = {"apiVersion": "example.com/v1", "kind": "Rollout", "name": "office"}
-    office = autoscaler("office", "PodAutoscaler", target, policies=[{"name": "schedule", "params": {"windows": [window]}}])
+    office = autoscaler("office", "PodAutoscaler", target,
+                        policies=[{"name": "schedule", "params": {"windows": [window]}}])
     assert plan(f"--now={now}", more=[office, scalable("office")])["office"]["desired"] == desired
 
 

@@ -14,6 +14,7 @@ from sandbox.binaries import binary
 from sandbox.cluster_api import Group
 from sandbox.metrics import Load
 from sandbox.namespace import cpu_metric, pod_spec
+from sandbox.processes import free_port
 from sandbox.replica import ROOT, bellows_binary
 from sandbox.waiting import PATIENCE_SECONDS, wait_for
 
@@ -204,6 +205,11 @@ def test_kubectl_ends_with_the_command(terminal, question, number):
         process.send_signal(number)
         assert process.wait(PATIENCE_SECONDS) == -number
     terminal.wait_for_kubectl_to_end()
+
+
+def test_an_address_that_does_not_answer_is_named_once(tmp_path):
+    url = f"http://127.0.0.1:{free_port()}"
+    assert Terminal(tmp_path).why("node/a", f"--admin-url={url}", status=1).count(url) == 1
 
 
 def test_every_reason_code_in_the_manual_has_a_next_move():

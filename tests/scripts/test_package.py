@@ -18,6 +18,15 @@ def test_installed_headers_need_only_each_other_and_light_libraries():
     assert foreign == {"tl/expected.hpp"}
 
 
+@pytest.mark.parametrize("major, minor, accepted", [(0, 0, "TRUE"), (0, 1, "TRUE"), (999, 0, "FALSE")])
+def test_a_policy_may_ask_for_any_release_up_to_this_one(major, minor, accepted, tmp_path):
+    script = tmp_path / "ask.cmake"
+    script.write_text(f"""include("{ROOT}/build/BellowsConfigVersion.cmake")
+        message(STATUS "${{PACKAGE_VERSION_COMPATIBLE}}")""")
+    assert accepted in run(["cmake", f"-DPACKAGE_FIND_VERSION={major}.{minor}", f"-DPACKAGE_FIND_VERSION_MAJOR={major}",
+                            f"-DPACKAGE_FIND_VERSION_MINOR={minor}", "-P", script])
+
+
 @pytest.fixture(scope="module")
 def packages(tmp_path_factory):
     folder = tmp_path_factory.mktemp("packages")
