@@ -9,7 +9,8 @@ FEWEST_SAMPLES = 8
 
 # How far the median of the last quarter of the run may lie above that of the first quarter after the warm-up.
 ALLOWED_GROWTH = {
-    # The journal of decisions is full by then. The three tables of 4,096 Event keys are not, and take about 1.3 MiB.
+    # The journal is full by then, but the tenants' longer decisions are still displacing those that filled it, and
+    # the tables of 4,096 Event keys are still filling. Together that is about 1 MiB.
     "resident MiB": 2.0,
     "descriptors": 4,
     "threads": 0,
