@@ -6,6 +6,8 @@
 #include <fmt/core.h>
 #include <simdjson.h>
 
+#include "api/tape.hpp"
+
 namespace bellows {
 
 namespace dom = simdjson::dom;
@@ -28,9 +30,14 @@ struct Json::Access {
   static T get(Json json, const char* expected) {
     T value{};
     if (unwrap(json).get(value) != simdjson::SUCCESS) {
-      json.fail(fmt::format("expected {}", expected));
+      refuse(json, expected);
     }
     return value;
+  }
+
+  // Apart, so that those who succeed do not pay for its stack frame.
+  [[noreturn, gnu::noinline]] static void refuse(Json json, const char* expected) {
+    json.fail(fmt::format("expected {}", expected));
   }
 
   template <class Item, class Container>
@@ -41,6 +48,12 @@ struct Json::Access {
     return range;
   }
 };
+
+Tape::Tape(Json json) : document_(std::bit_cast<Handle>(json)[0]), at_(std::bit_cast<Handle>(json)[1]) {
+  const auto* document = std::bit_cast<const dom::document*>(document_);
+  words_ = document->tape.get();
+  strings_ = reinterpret_cast<const char*>(document->string_buf.get());
+}
 
 DecodeError::DecodeError(std::string path, std::string cause)
     : std::runtime_error(path.empty() ? cause : path + ": " + cause),

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/quantity.hpp"
+#include "api/tape.hpp"
 
 namespace bellows {
 namespace {
@@ -17,36 +18,36 @@ Duration decode_window(Json json) {
   return *window;
 }
 
+// Servers write labels in order. Any that are not are merely decoded again.
 bool same_labels(Json json, const Labels& labels) {
-  std::size_t count = 0;
+  auto known = labels.begin();
   for (const auto& [key, value] : json.fields()) {
-    const std::string* known = labels.find(key);
-    if (known == nullptr || *known != value.text()) {
+    if (known == labels.end() || known->first != key || known->second != value.text()) {
       return false;
     }
-    ++count;
+    ++known;
   }
-  return count == labels.size();
+  return known == labels.end();
 }
 
 // Neighbours in a list are mostly siblings, so what the previous item had is tried before anything is parsed.
 class SampleDecoder {
  public:
   PodSample pod_metrics(Json item) {
-    const Json metadata = item["metadata"];
-    if (!same_labels(metadata["labels"], *labels_)) {
-      labels_ = decode_labels(metadata["labels"]);
+    const auto [metadata, timestamp, window, containers] = pick(item, "metadata", "timestamp", "window", "containers");
+    const auto [name, labels] = pick(metadata, "name", "labels");
+    if (!same_labels(labels, *labels_)) {
+      labels_ = decode_labels(labels);
     }
-    PodSample sample{.pod = metadata["name"].string(),
-                     .taken = taken(item),
-                     .labels = labels_,
-                     .window = decode_window(item["window"])};
-    for (const Json container : item["containers"].items()) {
+    PodSample sample{
+        .pod = name.string(), .taken = taken(timestamp), .labels = labels_, .window = decode_window(window)};
+    for (const Json container : containers.items()) {
       ++sample.containers;
       sample.usage.reserve(2 * std::size_t{sample.containers});  // cpu and memory
-      for (const auto& [resource, amount] : container["usage"].fields()) {
+      const auto [container_name, usage] = pick(container, "name", "usage");
+      for (const auto& [resource, amount] : usage.fields()) {
         if (amount) {
-          sample.usage.push_back({container["name"].string(), std::string(resource), decode_amount(amount)});
+          sample.usage.push_back({container_name.string(), std::string(resource), decode_amount(amount)});
         }
       }
     }
@@ -56,13 +57,12 @@ class SampleDecoder {
   PodSample pod_value(Json item) {
     const Json value = item["value"];
     return {.pod = item["describedObject"]["name"].string(),
-            .taken = taken(item),
+            .taken = taken(item["timestamp"]),
             .value = value ? std::optional(decode_amount(value)) : std::nullopt};
   }
 
  private:
-  WallTime taken(Json item) {
-    const Json timestamp = item["timestamp"];
+  WallTime taken(Json timestamp) {
     if (timestamp.text() != timestamp_) {
       taken_ = timestamp.time().value_or(WallTime{});
       timestamp_ = timestamp.text();

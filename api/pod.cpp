@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "api/pod_steps.hpp"
 #include "api/storage.hpp"
+#include "api/tape.hpp"
 
 namespace bellows {
 namespace {
@@ -13,9 +15,7 @@ enum class Origin : std::uint8_t { Pod, Template, DaemonSet };
 Labels decode_annotations(Json json) {
   Labels kept;
   for (const auto& [key, value] : json.fields()) {
-    if (key == unschedulable_annotation || key == "kubernetes.io/config.mirror" ||
-        key == "kubernetes.io/config.source" || key.starts_with("cluster-autoscaler.kubernetes.io/") ||
-        key.starts_with("autoscaling.x-k8s.io/") || key.starts_with("scheduling.koordinator.sh/load-")) {
+    if (is_read_of_pod(key)) {
       kept[key] = value.text();
     }
   }
@@ -31,32 +31,9 @@ PodController decode_controller(Json owners) {
   return {};
 }
 
-PodPhase decode_phase(std::string_view text) {
-  using Name = std::pair<std::string_view, PodPhase>;
-  using enum PodPhase;
-  for (const auto& [name, phase] :
-       {Name{"Running", Running}, {"Pending", Pending}, {"", Pending}, {"Succeeded", Succeeded}, {"Failed", Failed}}) {
-    if (text == name) {
-      return phase;
-    }
-  }
-  return Unknown;
-}
-
-PodScheduling::Reason decode_scheduling_reason(std::string_view text) {
-  using enum PodScheduling::Reason;
-  if (text.empty()) {
-    return None;
-  }
-  if (text == "Unschedulable") {
-    return Unschedulable;
-  }
-  return text == "SchedulingGated" ? SchedulingGated : Other;
-}
-
 void add_container(Json json, Container::Role role, Origin origin, bool host_network, PodSpec& spec) {
-  const Json resources = json["resources"];
-  Container& container = spec.containers.emplace_back(Container{.name = json["name"].string(),
+  const auto [name_json, resources, ports] = pick(json, "name", "resources", "ports");
+  Container& container = spec.containers.emplace_back(Container{.name = name_json.string(),
                                                                 .role = role,
                                                                 .requests = decode_resource_list(resources["requests"]),
                                                                 .limits = decode_resource_list(resources["limits"])});
@@ -70,7 +47,7 @@ void add_container(Json json, Container::Role role, Origin origin, bool host_net
   if (role == Container::Role::Init) {
     return;
   }
-  for (const Json port : json["ports"].items()) {
+  for (const Json port : ports.items()) {
     const std::int32_t number = port[host_network ? "containerPort" : "hostPort"].int32().value_or(0);
     if (number > 0) {
       const std::string_view protocol = port["protocol"].text();
@@ -83,10 +60,11 @@ void add_container(Json json, Container::Role role, Origin origin, bool host_net
 
 void decode_constraints(Json json, const Labels& labels, Origin origin, PodSpec& spec) {
   constexpr std::string_view required = "requiredDuringSchedulingIgnoredDuringExecution";
-  const Json affinity = json["affinity"];
-  spec.node_rules.selector = decode_labels(json["nodeSelector"]);
+  const auto [affinity, selector, tolerations, spread] =
+      pick(json, "affinity", "nodeSelector", "tolerations", "topologySpreadConstraints");
+  spec.node_rules.selector = decode_labels(selector);
   spec.node_rules.affinity = NodeSelector::decode(affinity["nodeAffinity"][required]);
-  for (const Json each : json["tolerations"].items()) {
+  for (const Json each : tolerations.items()) {
     spec.node_rules.tolerations.push_back(Toleration::decode(each));
   }
   const Labels* template_labels = origin == Origin::Pod ? nullptr : &labels;
@@ -96,7 +74,7 @@ void decode_constraints(Json json, const Labels& labels, Origin origin, PodSpec&
   for (const Json each : affinity["podAntiAffinity"][required].items()) {
     spec.anti_affinity.push_back(AffinityTerm::decode(each, template_labels));
   }
-  for (const Json each : json["topologySpreadConstraints"].items()) {
+  for (const Json each : spread.items()) {
     if (each["whenUnsatisfiable"].text() != "ScheduleAnyway") {
       spec.spread.push_back(SpreadConstraint::decode(each, labels));
     }
@@ -142,26 +120,31 @@ void decode_volumes(Json volumes, Pod& pod, PodSpec& spec) {
 // Also sets the fields of `pod` that come from its spec and differ between siblings.
 PodSpec decode_spec(Json json, Origin origin, Pod& pod) {
   using enum Container::Role;
-  PodSpec spec{.pod_requests = decode_resource_list(json["resources"]["requests"]),
-               .pod_limits = decode_resource_list(json["resources"]["limits"]),
-               .overhead = decode_resource_list(json["overhead"]),
-               .priority = json["priority"].int32().value_or(0),
-               .priority_class = json["priorityClassName"].string(),
-               .may_preempt = json["preemptionPolicy"].text() != "Never",
-               .gated = !json["schedulingGates"].items().empty(),
-               .claims_devices = !json["resourceClaims"].items().empty()};
-  if (const std::string_view scheduler = json["schedulerName"].text(); !scheduler.empty()) {
+  const auto [resources, overhead, priority, priority_class, preemption, gates, devices, scheduler_name, grace_period,
+              uses_host_network, init_containers, containers, volumes] =
+      pick(json, "resources", "overhead", "priority", "priorityClassName", "preemptionPolicy", "schedulingGates",
+           "resourceClaims", "schedulerName", "terminationGracePeriodSeconds", "hostNetwork", "initContainers",
+           "containers", "volumes");
+  PodSpec spec{.pod_requests = decode_resource_list(resources["requests"]),
+               .pod_limits = decode_resource_list(resources["limits"]),
+               .overhead = decode_resource_list(overhead),
+               .priority = priority.int32().value_or(0),
+               .priority_class = priority_class.string(),
+               .may_preempt = preemption.text() != "Never",
+               .gated = !gates.items().empty(),
+               .claims_devices = !devices.items().empty()};
+  if (const std::string_view scheduler = scheduler_name.text(); !scheduler.empty()) {
     spec.scheduler_name = scheduler;
   }
   // Bounded, so that adding it to a time cannot overflow.
-  if (const std::optional<std::int64_t> grace = json["terminationGracePeriodSeconds"].int64()) {
+  if (const std::optional<std::int64_t> grace = grace_period.int64()) {
     spec.termination_grace = std::chrono::seconds(std::clamp<std::int64_t>(*grace, 0, INT32_MAX));
   }
-  const bool host_network = json["hostNetwork"].boolean().value_or(false);
-  for (const Json each : json["initContainers"].items()) {
+  const bool host_network = uses_host_network.boolean().value_or(false);
+  for (const Json each : init_containers.items()) {
     add_container(each, each["restartPolicy"].text() == "Always" ? Sidecar : Init, origin, host_network, spec);
   }
-  for (const Json each : json["containers"].items()) {
+  for (const Json each : containers.items()) {
     add_container(each, App, origin, host_network, spec);
   }
   decode_constraints(json, *pod.labels, origin, spec);
@@ -170,7 +153,7 @@ PodSpec decode_spec(Json json, Origin origin, Pod& pod) {
       pod.pinned_node = std::move(pin);
     }
   }
-  decode_volumes(json["volumes"], pod, spec);
+  decode_volumes(volumes, pod, spec);
   return spec;
 }
 
@@ -181,14 +164,14 @@ void raise_to(ResourceList& list, Json amounts) {
   }
 }
 
-void decode_resizes(Json statuses, bool infeasible, PodSpec& spec) {
+void decode_resizes(Json statuses, Resize resize, PodSpec& spec) {
   for (const Json status : statuses.items()) {
     const Json resources = status["resources"];
     const auto container = std::ranges::find(spec.containers, status["name"].text(), &Container::name);
     if (!resources || container == spec.containers.end() || container->role == Container::Role::Init) {
       continue;
     }
-    ResourceList held = infeasible ? ResourceList{} : container->requests;
+    ResourceList held = resize == Resize::Infeasible ? ResourceList{} : container->requests;
     raise_to(held, resources["requests"]);
     raise_to(held, status["allocatedResources"]);
     if (held != container->requests) {
@@ -235,41 +218,35 @@ void add_daemon_tolerations(bool host_network, std::vector<Toleration>& tolerati
 
 }  // namespace
 
-void decode_pod(Json json, Pod& pod, PodParts& parts) {
-  const Json metadata = json["metadata"];
-  const Json status = json["status"];
-  // These come first, because even a pod with a defect occupies its node until it has finished.
-  pod.node_name = json["spec"]["nodeName"].text();
-  pod.phase = decode_phase(status["phase"].text());
-  pod.annotations = parts.labels.share(decode_annotations(metadata["annotations"]));
-  pod.controller = parts.controllers.share(decode_controller(metadata["ownerReferences"]));
-  for (const Json owner : metadata["ownerReferences"].items()) {
+bool is_read_of_pod(std::string_view annotation) {
+  return annotation == unschedulable_annotation ||
+         is_any(annotation, "kubernetes.io/config.mirror", "kubernetes.io/config.source") ||
+         annotation.starts_with("cluster-autoscaler.kubernetes.io/") ||
+         annotation.starts_with("autoscaling.x-k8s.io/") || annotation.starts_with("scheduling.koordinator.sh/load-");
+}
+
+void decode_ownership(const PodFields& fields, Pod& pod, PodParts& parts) {
+  pod.annotations = parts.labels.share(decode_annotations(fields.annotations));
+  pod.controller = parts.controllers.share(decode_controller(fields.owners));
+  for (const Json owner : fields.owners.items()) {
     pod.has_daemon_set_owner = pod.has_daemon_set_owner || owner["kind"].text() == "DaemonSet";
   }
-  pod.deleted = metadata["deletionTimestamp"].time();
-  pod.started = status["startTime"].time();
-  if (const std::string_view nominated = status["nominatedNodeName"].text(); !nominated.empty()) {
-    pod.nominated_node = std::string(nominated);
-  }
-  bool infeasible = false;
-  for (const Json condition : status["conditions"].items()) {
-    const std::string_view type = condition["type"].text();
-    const auto since = [condition] { return condition["lastTransitionTime"].time().value_or(WallTime{}); };
-    if (type == "Ready") {
-      pod.ready = {decode_condition_status(condition["status"]), since()};
-    } else if (type == "Initialized" && condition["status"].text() == "True") {
-      pod.initialized = since();
-    } else if (type == "PodScheduled") {
-      pod.scheduled = {decode_condition_status(condition["status"]),
-                       decode_scheduling_reason(condition["reason"].text()), since()};
-    } else if (type == "PodResizePending") {
-      infeasible = condition["reason"].text() == "Infeasible";
-    }
-  }
-  PodSpec spec = decode_spec(json["spec"], Origin::Pod, pod);
-  decode_resizes(status["initContainerStatuses"], infeasible, spec);
-  decode_resizes(status["containerStatuses"], infeasible, spec);
+}
+
+void decode_demands(const PodFields& fields, Resize resize, Pod& pod, PodParts& parts) {
+  PodSpec spec = decode_spec(fields.spec, Origin::Pod, pod);
+  decode_resizes(fields.init_statuses, resize, spec);
+  decode_resizes(fields.statuses, resize, spec);
   pod.spec = parts.specs.share(std::move(spec));
+}
+
+void decode_pod(Json json, Pod& pod, PodParts& parts) {
+  // These come first, because even a pod with a defect occupies its node until it has finished.
+  pod.node_name = json["spec"]["nodeName"].text();
+  const PodFields fields(json["metadata"], json["spec"], json["status"]);
+  decode_placement(fields, pod);
+  decode_ownership(fields, pod, parts);
+  decode_demands(fields, decode_progress(fields, pod), pod, parts);
 }
 
 void decode_pod_source(Json json, PodSource& source, PodParts& parts) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <optional>
 
 #include <cctz/time_zone.h>
 #include <fmt/core.h>
@@ -46,6 +47,37 @@ std::string decimal(std::uint64_t count, std::size_t decimals) {
     text.pop_back();
   }
   return text;
+}
+
+constexpr std::chrono::year first_year{1850};
+constexpr std::chrono::year last_year{2100};
+
+// Out of range for every field but the year within its century.
+constexpr std::uint8_t not_digits = 100;
+
+constexpr std::uint8_t two_digits(char first, char second) {
+  const auto tens = static_cast<unsigned>(first - '0');
+  const auto ones = static_cast<unsigned>(second - '0');
+  return tens <= 9 && ones <= 9 ? static_cast<std::uint8_t>(10 * tens + ones) : not_digits;
+}
+
+// Nearly every time is of the one form that the API server writes, for which cctz is needlessly slow.
+std::optional<WallTime> parse_usual_time(std::string_view text) {
+  using namespace std::chrono;
+  if (text.size() != 20 || text[4] != '-' || text[7] != '-' || text[10] != 'T' || text[13] != ':' || text[16] != ':' ||
+      text[19] != 'Z') {
+    return std::nullopt;
+  }
+  const auto pair = [text](std::size_t at) { return two_digits(text[at], text[at + 1]); };
+  const year_month_day date{year(100 * pair(0) + pair(2)), month(pair(5)), day(pair(8))};
+  const hours hour(pair(11));
+  const minutes minute(pair(14));
+  const seconds second(pair(17));
+  if (pair(2) == not_digits || !date.ok() || date.year() < first_year || date.year() >= last_year || hour >= 24h ||
+      minute >= 60min || second >= 60s) {
+    return std::nullopt;
+  }
+  return sys_days(date) + hour + minute + second;
 }
 
 }  // namespace
@@ -107,9 +139,12 @@ std::string format_duration(Duration duration) {
 
 Result<WallTime> parse_time(std::string_view text) {
   using namespace std::chrono;
+  if (const std::optional<WallTime> usual = parse_usual_time(text)) {
+    return *usual;
+  }
   static const std::string format = "%Y-%m-%dT%H:%M:%E*S%Ez";
-  constexpr sys_seconds earliest = sys_days(1850y / January / 1);
-  constexpr sys_seconds latest = sys_days(2100y / January / 1);
+  constexpr sys_seconds earliest = sys_days(first_year / January / 1);
+  constexpr sys_seconds latest = sys_days(last_year / January / 1);
 
   const std::string input(text);
   sys_seconds coarse;
