@@ -9,7 +9,7 @@ namespace {
 
 using enum ApiError::Kind;
 
-// Half of what client-go asks for: parsing a page takes several times its size, which sets the process's peak memory.
+// Half of what client-go asks for: the first pages of all kinds come at once, and set the process's peak memory.
 constexpr std::string_view page_items = "250";
 constexpr Duration absent_recheck = 10s;
 constexpr Duration backoff_forgotten_after = 2min;
@@ -78,19 +78,20 @@ void ListWatch::request_page(const std::string& continue_token) {
   around_.api.get(
       with_query(around_.resource.path(ns_),
                  {{"fieldSelector", around_.field_selector}, {"limit", page_items}, {"continue", continue_token}}),
-      [this](const ApiResult& body) {
-        on_page(body);
+      [this](ApiResult body) {
+        on_page(std::move(body));
         around_.stepped();
       },
       Lane::Objects, 60s);
 }
 
-void ListWatch::on_page(const ApiResult& body) {
+void ListWatch::on_page(ApiResult body) {
   if (std::get<Listing>(state_).too_early) {
     list();
     return;
   }
-  Result<ListPage, ApiError> page = body ? around_.reader.page(*body) : failure(body.error());
+  // The text goes with this statement, before the next page is asked for.
+  Result<ListPage, ApiError> page = body ? around_.reader.page(std::string(*std::move(body))) : failure(body.error());
   if (!page) {
     on_list_failure(page.error());
     return;

@@ -70,7 +70,7 @@ class ListWatch {
   void list();
   void on_located(const Result<std::vector<Mapping>>& mappings);
   void request_page(const std::string& continue_token);
-  void on_page(const ApiResult& body);
+  void on_page(ApiResult body);
   void on_list_failure(const ApiError& error);
 
   void watch(std::string resource_version);

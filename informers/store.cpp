@@ -16,27 +16,30 @@ void Store::put(const ObjectPtr& object) {
   if (added) {
     record({nullptr, object});
   } else if (!same_version(**at, *object)) {
-    auto node = objects_.extract(at);
-    const Change change{std::exchange(node.value(), object), object};
-    objects_.insert(std::move(node));
+    const Change change{*at, object};
+    objects_.erase(at);
+    objects_.insert(object);
     record(change);
   }
 }
 
 void Store::remove(const ObjectPtr& object) {
-  if (const auto node = objects_.extract(object)) {
-    record({node.value(), nullptr});
+  if (const auto at = objects_.find(object); at != objects_.end()) {
+    const Change change{*at, nullptr};
+    objects_.erase(at);
+    record(change);
   }
 }
 
 void Store::replace(const std::string& ns, std::vector<ObjectPtr> listed) {
-  std::ranges::sort(listed, ByKey{});
-  auto at = objects_.lower_bound(std::make_shared<Object>(Object{.ns = ns}));
-  while (at != objects_.end() && (ns.empty() || (*at)->ns == ns)) {
-    const ObjectPtr cached = *at++;
-    if (!std::ranges::binary_search(listed, cached, ByKey{})) {
-      remove(cached);
-    }
+  const auto key = [](const ObjectPtr& object) { return ByKey::key(object); };
+  std::ranges::sort(listed, {}, key);
+  std::vector<ObjectPtr> gone;
+  std::ranges::copy_if(objects_, std::back_inserter(gone), [&](const ObjectPtr& cached) {
+    return (ns.empty() || cached->ns == ns) && !std::ranges::binary_search(listed, key(cached), {}, key);
+  });
+  for (const ObjectPtr& object : gone) {
+    remove(object);
   }
   for (const ObjectPtr& object : listed) {
     put(object);

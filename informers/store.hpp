@@ -1,26 +1,37 @@
 #pragma once
 
 #include <functional>
-#include <set>
 #include <string>
 #include <tuple>
 #include <vector>
+
+#include <boost/unordered/unordered_flat_set.hpp>
 
 #include "model/changes.hpp"
 
 namespace bellows {
 
-// Orders objects by the namespace and name that they already hold, so that no container needs a copy of those.
+// Hashes and compares objects, or changes to them, by the namespace and name that they already hold, so that no
+// container needs a copy of those.
 struct ByKey {
-  bool operator()(const ObjectPtr& left, const ObjectPtr& right) const {
-    return std::tie(left->ns, left->name) < std::tie(right->ns, right->name);
+  [[nodiscard]] static auto key(const ObjectPtr& object) { return std::tie(object->ns, object->name); }
+  [[nodiscard]] static auto key(const Change& change) { return key(change.after ? change.after : change.before); }
+
+  std::size_t operator()(const auto& item) const {
+    const auto [ns, name] = key(item);
+    return 31 * std::hash<std::string>{}(ns) + std::hash<std::string>{}(name);
   }
+  bool operator()(const auto& left, const auto& right) const { return key(left) == key(right); }
 };
+
+// In one array, it takes half the memory of a tree.
+template <class Item>
+using KeyedSet = boost::unordered_flat_set<Item, ByKey, ByKey>;
 
 // The cached objects of one kind. Every change to them, from a watch or from a list, reaches one observer in order.
 class Store {
  public:
-  using Objects = std::set<ObjectPtr, ByKey>;
+  using Objects = KeyedSet<ObjectPtr>;
   // `before` and `after` share a key, but not always a UID.
   using Observer = std::function<void(const Change&)>;
 

@@ -1,5 +1,7 @@
 #include "informers/subscription.hpp"
 
+#include <algorithm>
+
 namespace bellows {
 
 Subscription::Subscription(Recipient<Changes> to, const Store& store) : to_(std::move(to)) {
@@ -9,10 +11,14 @@ Subscription::Subscription(Recipient<Changes> to, const Store& store) : to_(std:
 }
 
 void Subscription::note(const Change& change) {
-  const auto entry = backlog_.try_emplace(change.before ? change.before : change.after, change).first;
-  entry->second.after = change.after;
-  if (!entry->second.before && !entry->second.after) {
-    backlog_.erase(entry);
+  const auto [entry, added] = backlog_.insert(change);
+  if (added) {
+    return;
+  }
+  Change merged{entry->before, change.after};
+  backlog_.erase(entry);
+  if (merged.before || merged.after) {
+    backlog_.insert(std::move(merged));
   }
 }
 
@@ -33,13 +39,18 @@ void Subscription::flush(Kind kind, CacheState state, bool synced) {
 std::vector<Change> Subscription::take_backlog() {
   std::vector<Change> items;
   items.reserve(backlog_.size());
-  for (auto& [key, change] : backlog_) {
+  for (const Change& change : std::exchange(backlog_, {})) {
     if (change.before && change.after && change.before->uid != change.after->uid) {
-      items.push_back({std::exchange(change.before, nullptr), nullptr});
+      items.push_back({change.before, nullptr});
+      items.push_back({nullptr, change.after});
+    } else {
+      items.push_back(change);
     }
-    items.push_back(std::move(change));
   }
-  backlog_.clear();
+  // By key, and a deletion before the addition that replaces it.
+  std::ranges::sort(items, {}, [](const Change& change) {
+    return std::tuple_cat(ByKey::key(change), std::tuple(change.after != nullptr));
+  });
   return items;
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <utility>
 
@@ -25,8 +24,7 @@ class Subscription {
   [[nodiscard]] std::vector<Change> take_backlog();
 
   Recipient<Changes> to_;
-  // Keyed by the first version involved, which is either the one that the subscriber holds or the one it lacks.
-  std::map<ObjectPtr, Change, ByKey> backlog_;
+  KeyedSet<Change> backlog_;
   std::optional<std::pair<CacheState, bool>> told_;
   std::optional<std::uint64_t> relisted_;
   bool unacknowledged_ = false;

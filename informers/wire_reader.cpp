@@ -1,6 +1,7 @@
 #include "informers/wire_reader.hpp"
 
 #include "api/text.hpp"
+#include "informers/page_slicer.hpp"
 #include "informers/watch_framer.hpp"
 #include "runtime/log.hpp"
 
@@ -23,20 +24,36 @@ std::string version_of(Json json) {
 }  // namespace
 
 Result<ListPage, ApiError> WireReader::page(const std::string& body) {
-  // A parser of its own, whose buffers go with it.
-  Result<ListPage> page = decode_json(body, [this](Json list) {
-    ListPage read{.resource_version = version_of(list), .continue_token = list["metadata"]["continue"].string()};
-    for (const Json item : list["items"].items()) {
+  PageSlicer slicer(body, parser_);
+  Result<ListPage, ApiError> page = parse_page(slicer);
+  shrink_after(slicer.longest());
+  return page;
+}
+
+Result<ListPage, ApiError> WireReader::parse_page(PageSlicer& slicer) {
+  std::vector<ObjectPtr> objects;
+  const auto keep = [this, &objects](Json::Range<Json> items) {
+    for (const Json item : items) {
       if (ObjectPtr decoded = object(item)) {
-        read.objects.push_back(std::move(decoded));
+        objects.push_back(std::move(decoded));
       }
     }
-    return read;
-  });
-  if (!page) {
-    return unreadable("a page", page.error());
+  };
+  while (const std::optional<Json::Range<Json>> items = slicer.next()) {
+    keep(*items);
   }
-  return std::move(*page);
+  const Result<Json> list = slicer.rest();
+  if (!list) {
+    return unreadable("a page", list.error());
+  }
+  try {
+    ListPage read{.resource_version = version_of(*list), .continue_token = (*list)["metadata"]["continue"].string()};
+    keep((*list)["items"].items());
+    read.objects = std::move(objects);
+    return read;
+  } catch (const DecodeError& error) {
+    return unreadable("a page", error.what());
+  }
 }
 
 Result<WatchEvent, ApiError> WireReader::event(std::string_view line) {
@@ -46,14 +63,18 @@ Result<WatchEvent, ApiError> WireReader::event(std::string_view line) {
   } catch (const DecodeError& error) {
     event = unreadable("an event", error.what());
   }
-  if (line.size() > WatchFramer::ordinary_bytes) {
-    event_parser_ = JsonParser();
-  }
+  shrink_after(line.size());
   return event;
 }
 
+void WireReader::shrink_after(std::size_t parsed_bytes) {
+  if (parsed_bytes > WatchFramer::ordinary_bytes) {
+    parser_ = JsonParser();
+  }
+}
+
 Result<WatchEvent, ApiError> WireReader::parse_event(std::string_view line) {
-  const Result<Json> root = event_parser_.parse_padded(line);
+  const Result<Json> root = parser_.parse_padded(line);
   if (!root) {
     return unreadable("an event", root.error());
   }

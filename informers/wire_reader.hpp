@@ -9,6 +9,8 @@
 
 namespace bellows {
 
+class PageSlicer;
+
 struct ListPage {
   std::vector<ObjectPtr> objects;
   std::string resource_version;
@@ -31,13 +33,15 @@ class WireReader {
   [[nodiscard]] Result<WatchEvent, ApiError> event(std::string_view line);
 
  private:
+  [[nodiscard]] Result<ListPage, ApiError> parse_page(PageSlicer& slicer);
   [[nodiscard]] Result<WatchEvent, ApiError> parse_event(std::string_view line);
   // Null for an object that does not say which it is.
   [[nodiscard]] ObjectPtr object(Json json);
+  void shrink_after(std::size_t parsed_bytes);
 
   Kind kind_;
   Decoder decoder_;
-  JsonParser event_parser_;
+  JsonParser parser_;
   bool nameless_reported_ = false;
 };
 
