@@ -95,15 +95,15 @@ void Site::set_metric(const Args& args, std::shared_ptr<const NodeMetric> metric
   }
 }
 
-void Site::read_row(const Args& args, Resident& resident) const {
-  resident.usage.reset();
+void Site::read_row(const Args& args, Resident& resident) {
+  resident.measured = false;
   if (!metric_ || !metric_->usable()) {
     return;
   }
   const auto key_of = [](const auto& each) { return std::tie(each.name, each.ns); };
   const auto row = std::ranges::lower_bound(metric_->pods, key_of(*resident.pod), {}, key_of);
   if (row != metric_->pods.end() && key_of(*row) == key_of(*resident.pod)) {
-    resident.usage = args.amounts(row->usage);
+    residents_.set_usage(resident, args.amounts(row->usage));
     resident.measured_as_prod = row->prod;
   }
 }
@@ -120,10 +120,13 @@ void Site::add_sample(const Args& args, const NodeSample& sample, const FindRow&
   Amounts pods;
   for (Resident& resident : residents_) {
     const PodUsage* row = find_row ? find_row(*resident.pod) : nullptr;
-    resident.usage = row != nullptr ? std::optional(args.amounts(row->usage)) : std::nullopt;
+    resident.measured = false;
+    if (row != nullptr) {
+      residents_.set_usage(resident, args.amounts(row->usage));
+    }
     resident.measured_as_prod = true;
     // Where no pod is measured, estimates stand in, or all their usage would be the system's as well.
-    pods += find_row ? resident.usage.value_or(Amounts{}) : resident.estimated.estimate;
+    pods += find_row ? residents_.usage(resident).value_or(Amounts{}) : residents_.estimate(resident);
   }
   reading_ = {.report = Report::Figures,
               // A sample from a clock that is ahead would stay fresh long after its source had died.
@@ -141,7 +144,7 @@ void Site::drop_samples() {
   samples_.clear();
   reading_ = {};
   for (Resident& resident : residents_) {
-    resident.usage.reset();
+    resident.measured = false;
   }
 }
 
@@ -192,35 +195,33 @@ Amounts Site::from_samples(const Statistic& statistic, std::size_t resources) co
 }
 
 void Site::set_pod(const Args& args, const Pod* before, const PodPtr& pod, WallTime now) {
-  auto resident = std::ranges::find(residents_, before, [](const Resident& each) { return each.pod.get(); });
-  if (resident == residents_.end()) {
-    resident = residents_.insert(resident, {.pod = pod, .placed = now});
-    read_row(args, *resident);
+  const auto found = residents_.find(before);
+  const bool known = found != residents_.end();
+  Resident& resident = known ? *found : residents_.add({.placed = now}, args.resources.size());
+  resident.pod = pod;
+  if (!known) {
+    read_row(args, resident);
   }
-  resident->pod = pod;
-  resident->estimated = estimate(args, *pod);
+  residents_.set_estimate(resident, estimate(args, *pod));
   if (pod->scheduled && pod->scheduled->status == ConditionStatus::True && pod->scheduled->since != WallTime{}) {
-    resident->placed = pod->scheduled->since;
+    resident.placed = pod->scheduled->since;
   }
-  resident->estimated_until = estimated_until(args, *pod, resident->placed).value_or(WallTime{});
 }
 
-void Site::remove_pod(const Pod& pod) {
-  std::erase_if(residents_, [&pod](const Resident& each) { return each.pod.get() == &pod; });
-}
+void Site::remove_pod(const Pod& pod) { residents_.remove(pod); }
 
 std::optional<Amounts> Site::measured(const Pod& pod) const {
-  const auto resident = std::ranges::find(residents_, &pod, [](const Resident& each) { return each.pod.get(); });
-  return resident == residents_.end() ? std::nullopt : resident->usage;
+  const auto resident = residents_.find(&pod);
+  return resident == residents_.end() ? std::nullopt : residents_.usage(*resident);
 }
 
 bool Site::newcomer(const Resident& resident) const {
   return reading_.updated && resident.placed > *reading_.updated - reading_.interval;
 }
 
-bool Site::unsettled(const Resident& resident) const {
-  return !reading_.updated || (reading_.measures_pods && !resident.usage) || newcomer(resident) ||
-         resident.estimated_until > *reading_.updated;
+bool Site::unsettled(const Args& args, const Resident& resident) const {
+  return !reading_.updated || (reading_.measures_pods && !resident.measured) || newcomer(resident) ||
+         estimated_until(args, *resident.pod, resident.placed).value_or(WallTime{}) > *reading_.updated;
 }
 
 NodeLoad Site::load(const Args& args) const {
@@ -231,15 +232,16 @@ NodeLoad Site::load(const Args& args) const {
   Amounts top_ups;
   Amounts prod = args.prod_includes_system ? reading_.system : Amounts{};
   for (const Resident& resident : residents_) {
-    const Amounts& expected = resident.estimated.estimate;
-    const Amounts top_up = unsettled(resident) ? excess(expected, resident.usage.value_or(Amounts{})) : Amounts{};
+    const Amounts expected = residents_.estimate(resident);
+    const Amounts used = residents_.usage(resident).value_or(Amounts{});
+    const Amounts top_up = unsettled(args, resident) ? excess(expected, used) : Amounts{};
     estimates += expected;
     top_ups += top_up;
-    if (!resident.estimated.prod()) {
+    if (!resident.prod) {
       continue;
     }
-    if (resident.usage && resident.measured_as_prod) {
-      (prod += *resident.usage) += top_up;
+    if (resident.measured && resident.measured_as_prod) {
+      (prod += used) += top_up;
     } else {
       prod += expected;
     }

@@ -9,6 +9,7 @@
 
 #include "api/node.hpp"
 #include "policies/load/judge.hpp"
+#include "policies/load/residents.hpp"
 
 namespace bellows::load {
 
@@ -37,14 +38,7 @@ class Site {
   [[nodiscard]] bool complains() const { return !complaints_.empty(); }
 
  private:
-  struct Resident {
-    PodPtr pod;
-    Incoming estimated;
-    WallTime placed{};
-    WallTime estimated_until{};
-    std::optional<Amounts> usage;
-    bool measured_as_prod = false;
-  };
+  using Resident = Residents::Resident;
 
   struct Sample {
     WallTime taken{};
@@ -64,12 +58,12 @@ class Site {
   };
 
   void read_node(const Args& args, const Node* before);
-  void read_row(const Args& args, Resident& resident) const;
+  void read_row(const Args& args, Resident& resident);
   void read_usage(const Args& args);
   [[nodiscard]] std::optional<Amounts> usage(const Args& args, const std::optional<Statistic>& statistic) const;
   [[nodiscard]] Amounts from_samples(const Statistic& statistic, std::size_t resources) const;
   [[nodiscard]] bool newcomer(const Resident& resident) const;
-  [[nodiscard]] bool unsettled(const Resident& resident) const;
+  [[nodiscard]] bool unsettled(const Args& args, const Resident& resident) const;
 
   NodePtr node_;
   Amounts allocatable_;
@@ -78,7 +72,7 @@ class Site {
   std::shared_ptr<const NodeMetric> metric_;
   std::vector<Sample> samples_;  // Oldest first. Only the newest, unless a window is needed.
   Reading reading_;
-  std::vector<Resident> residents_;
+  Residents residents_;
 };
 
 }  // namespace bellows::load
