@@ -12,3 +12,5 @@ foreach(source IN LISTS sources)
 endforeach()
 
 target_link_libraries(extender_bench PRIVATE bellows_actors)
+target_link_libraries(decode_bench PRIVATE bellows_informers simdjson::simdjson)
+target_link_libraries(cache_bench PRIVATE bellows_informers)
