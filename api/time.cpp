@@ -152,7 +152,8 @@ Result<WallTime> parse_time(std::string_view text) {
     return failure(fmt::format("\"{}\" is not a time such as 2025-01-02T03:04:05Z", text));
   }
   WallTime time = std::clamp(coarse, earliest, latest);
-  if (time == coarse && text.find('.') != std::string_view::npos) {
+  // Compared in seconds: a year that has been clamped does not fit in nanoseconds.
+  if (coarse >= earliest && coarse < latest && text.find('.') != std::string_view::npos) {
     cctz::parse(format, input, cctz::utc_time_zone(), &time);
   }
   return time;
