@@ -27,7 +27,7 @@ constexpr int nano_digits = 9;
 constexpr int max_digits = 37;
 constexpr Wide nanos_per_unit = power_of_ten(nano_digits);
 constexpr Wide nanos_per_milli = power_of_ten(6);
-constexpr Wide max_nanos = power_of_ten(max_digits);
+constexpr Wide max_nanos = power_of_ten(max_digits) - 1;
 constexpr Wide max_int64 = std::numeric_limits<std::int64_t>::max();
 constexpr Wide min_int64 = std::numeric_limits<std::int64_t>::min();
 
@@ -166,7 +166,7 @@ Result<Quantity> Quantity::parse(std::string_view text) {
   if (suffix->format == Format::Binary) {
     nanos = std::min(nanos.value_or(max_nanos), max_int64 * nanos_per_unit);
   }
-  if (!nanos) {
+  if (!nanos || *nanos > max_nanos) {
     return failure(fmt::format("the quantity \"{:.64}\" is too large", text));
   }
   return Quantity(negative ? -*nanos : *nanos, suffix->format);
