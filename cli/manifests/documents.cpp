@@ -200,13 +200,15 @@ class Splitter {
   void document() {
     const std::size_t line = line_;
     std::string text;
+    std::size_t lines = 0;  // As line_ has counted them, which is not those inside a string that was left open.
     const auto hand_over = [&](DocumentPart part) {
       text.reserve(text.size() + JsonParser::padding);
       // Counted from the end, because the items have been left out.
-      take_(part, parse(text, line_ - count_lines(text)), line);
+      take_(part, parse(text, line_ - lines), line);
     };
     Extent extent = next_extent(0, 0);
     text = consume(extent);
+    lines = extent.lines;
     while (extent.end == Extent::End::ItemsOpened) {
       text += "]}";
       hand_over(DocumentPart::Head);
@@ -214,6 +216,7 @@ class Splitter {
       items();
       extent = next_extent(1, 0, text);
       text += consume(extent);
+      lines += extent.lines;
     }
     hand_over(DocumentPart::Document);
   }

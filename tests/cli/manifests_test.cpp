@@ -149,6 +149,7 @@ TEST_F(Manifests, ABrokenFileGivesFileLineAndCause) {
       {"apiVersion: v1\nitems:\n- {kind: A, apiVersion: v1}", ":1: kind: is required"},
       {head + "{\n\"a\": tru}]}", ":5: not valid JSON"},
       {head + "{\"a\": \"b},\n{\"c\": 1}]}", ":4: not valid JSON"},
+      {"{\"a\":\n\"b\n\n\nc\"}", ":2: not valid JSON"},
       {head + "{}\n{}]}", ":5: not valid JSON: expected a comma"},
       {head + "]}", ":4: expected an object"},
       {head + "{}],\n\"a\" 1}", ":5: not valid JSON"},
