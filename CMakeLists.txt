@@ -7,6 +7,7 @@ option(BELLOWS_WERROR "Treat compiler warnings as errors" OFF)
 include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
+include(cmake/sanitizers.cmake)
 include(cmake/targets.cmake)
 
 # One target a folder. scripts/check-layers holds each folder to the includes that its line here allows.

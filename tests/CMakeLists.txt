@@ -40,3 +40,5 @@ add_library(example_lint OBJECT EXCLUDE_FROM_ALL ${example_sources})
 target_link_libraries(example_lint PRIVATE bellows_testing GTest::gtest)
 
 add_subdirectory(bench)
+add_subdirectory(fuzz)
+add_subdirectory(threads)

@@ -15,13 +15,12 @@ import pytest
 from sandbox.api import NODE, POD
 from sandbox.control_plane import ControlPlane
 from sandbox.processes import LOOPBACK, open_workspace, run
-from sandbox.replica import ROOT
+from sandbox.replica import bellows_binary
 
 from .random_cluster import GPU, KINDS, NAMESPACES, RandomCluster, create_fixtures
 
 SEED = int(os.environ.get("BELLOWS_SEED", "1"))
 CLUSTERS, PODS_A_CLUSTER = 8, 80
-PROBE = ROOT / "build" / "tests" / "fit_probe"
 
 RULES = [
     "scheduling gates", "not found", "unbound immediate", "were unschedulable", "untolerated taint",
@@ -81,7 +80,7 @@ def let_the_scheduler_judge(plane, extender):
 
 def simulate(api):
     objects = [{"kind": kind.name, **item} for kind in KINDS for item in api.get(kind.path())["items"]]
-    return json.loads(run([PROBE], stdin=json.dumps(objects) + "\n"))
+    return json.loads(run([bellows_binary().parent / "tests" / "fit_probe"], stdin=json.dumps(objects) + "\n"))
 
 
 def gives_other_reasons(pod):

@@ -1,6 +1,8 @@
 """Installs the chart, and runs Bellows as the chart's pods would."""
 import base64
 import json
+import os
+import signal
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,6 +13,8 @@ from .processes import LOOPBACK, Process, free_port
 from .replica import ROOT, Endpoint, Replica, bellows_binary
 
 CHART = ROOT / "charts" / "bellows"
+# Killing is quickest, but a sanitized binary looks for leaks only if it gets to exit.
+STOP_SIGNAL = signal.Signals[os.environ.get("BELLOWS_STOP_SIGNAL", "SIGKILL")]
 
 
 def token_id(token: str) -> str:
@@ -92,7 +96,7 @@ class Release:
 
     def stop(self) -> None:
         for replica in self.replicas:
-            replica.process.stop()
+            replica.process.stop(STOP_SIGNAL)
 
     def _launch(self, start: Callable[[list[str], dict[str, str], dict[str, str], str], Process]) -> Replica:
         """`start` gets the container's arguments, its environment, its mounted files and its token."""
