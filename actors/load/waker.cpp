@@ -32,13 +32,6 @@ bool blames_load(Json pod) {
                                   scheduled->message.find("nodeMetric expired") != std::string::npos);
 }
 
-// The scheduler does not try a pod again when a node joins, so a node that is yet to come counts as one that refused.
-void bar_absent_nodes(std::vector<bool>& barred, const View& view) {
-  for (NodeId node = 0; node < barred.size(); ++node) {
-    barred[node] = barred[node] || !view.node(node);
-  }
-}
-
 // The UID keeps it off a namesake. A resourceVersion would only make it lose races with the scheduler's own writes.
 Write retry_patch(const Pod& pod, WallTime now) {
   boost::json::object metadata{{"uid", pod.uid}};
@@ -68,7 +61,7 @@ void Waker::apply(const Changes& changes) {
       sleeper.pod = pod;
       if (!sleeper.other_cause_at.empty() && sleeper.other_cause_at != pod->resource_version) {
         sleeper.other_cause_at.clear();
-        sleeper.barred.reset();
+        sleeper.barred = BarredNodes::unknown();
       }
     } else if (found != sleepers_.end() && (!pod || !pod->node_name.empty() || found->second.pod)) {
       sleepers_.erase(found);
@@ -80,21 +73,17 @@ void Waker::apply(const Changes& changes) {
 void Waker::attempted(const Pod& pod) {
   if (const auto found = sleepers_.find(pod.uid); found != sleepers_.end()) {
     found->second.witnessed = false;
-    found->second.barred.emplace();
+    found->second.barred = BarredNodes::none();
     found->second.opened.reset();
   }
 }
 
 void Waker::refused(const Pod& pod, const std::vector<NodeId>& nodes) {
   Sleeper& sleeper = sleepers_[pod.uid];
-  if (!sleeper.witnessed || !sleeper.barred) {
-    sleeper.barred.emplace();
+  if (!sleeper.witnessed) {
+    sleeper.barred = BarredNodes::none();
   }
-  sleeper.barred->resize(view_.size());
-  for (const NodeId node : nodes) {
-    (*sleeper.barred)[node] = true;
-  }
-  bar_absent_nodes(*sleeper.barred, view_);
+  sleeper.barred.add(nodes, view_);
   sleeper.witnessed = true;
   sleeper.other_cause_at.clear();
   sleeper.noted = context_.clock().boot();
@@ -143,20 +132,21 @@ void Waker::look_for_room(Sleeper& sleeper, WallTime now) {
     return;
   }
   const Incoming pod = view_.incoming(*sleeper.pod);
-  std::vector<bool> barred(view_.size());
+  std::vector<NodeId> too_hot;
   for (NodeId node = 0; node < view_.size(); ++node) {
-    const bool was_barred =
-        !sleeper.barred || (node < sleeper.barred->size() ? (*sleeper.barred)[node] : !sleeper.barred->empty());
-    barred[node] = !view_.filter(pod, node, in_flight_.possible(node), now).admitted();
-    if (was_barred && !barred[node] && !sleeper.opened && view_.node(node)) {
+    if (!view_.filter(pod, node, in_flight_.possible(node), now).admitted()) {
+      too_hot.push_back(node);
+    } else if (!sleeper.opened && sleeper.barred.has(node) && view_.node(node)) {
       sleeper.opened = view_.node(node)->name;
     }
   }
   // The next attempt may go to another replica, so from the wake-up on, any node that is too hot counts.
   if (sleeper.opened || !sleeper.witnessed) {
-    sleeper.barred = std::move(barred);
+    sleeper.barred = BarredNodes::none();
+    sleeper.barred.add(too_hot, view_);
+  } else {
+    sleeper.barred.add_absent(view_);
   }
-  bar_absent_nodes(*sleeper.barred, view_);
 }
 
 // Room for one pod opens for all that wait, and the first to be woken takes it.
@@ -169,7 +159,7 @@ bool Waker::still_has_room(Sleeper& sleeper) {
   }
   // Any other node may have opened meanwhile, so the next review looks at them all.
   sleeper.opened.reset();
-  sleeper.barred.reset();
+  sleeper.barred = BarredNodes::unknown();
   load_changed();
   return false;
 }
@@ -213,7 +203,7 @@ void Waker::read_cause(const PodPtr& pod) {
     if (sleeper->pod == pod) {
       sleeper->other_cause_at = pod->resource_version;
     } else if (!sleeper->witnessed) {
-      sleeper->barred.reset();
+      sleeper->barred = BarredNodes::unknown();
     }
   });
 }

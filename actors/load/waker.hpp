@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "actors/load/barred_nodes.hpp"
 #include "actors/load/telemetry.hpp"
 #include "actors/mandate.hpp"
 #include "policies/load/in_flight.hpp"
@@ -35,8 +36,7 @@ class Waker {
     PodPtr pod;  // Null until the watch shows it unschedulable.
     // Whether `barred` is what this process refused. If not, the pod's message must show that load is the cause.
     bool witnessed = false;
-    // By NodeId. Without it any node may have been refused, by another replica.
-    std::optional<std::vector<bool>> barred;
+    BarredNodes barred = BarredNodes::unknown();
     std::optional<std::string> opened;  // A node that has come to pass, until the pod is woken for it.
     std::string other_cause_at;         // The resourceVersion whose message says nothing of load.
     bool busy = false;                  // A request about it is under way.

@@ -208,6 +208,23 @@ TEST_F(LoadAware, TheLeaderWakesWhatAStandbyRefusedButNoPodThatWaitsForSomething
   EXPECT_EQ(api.count({.verb = Match::Verb::Read, .path_has = "/pods/large"}), 1U);
 }
 
+TEST_F(LoadAware, APodWhoseRoomIsGoneBeforeItsWakeUpWaitsForTheNext) {
+  report("hot", "9");
+  run();
+  ASSERT_EQ(admitted(post("/filter", question("web", {"hot"}))), Names{});
+  leave_pending("web", too_hot);
+  api.inject({.verb = Match::Verb::Write, .path_has = "/pods/web"}, fault::Forbid{}, 1);
+  report("hot", "1");
+  simulation.advance(1s);
+  ASSERT_EQ(wake_ups("web"), 1U);
+  report("hot", "9");
+  simulation.advance(30s);
+  EXPECT_EQ(wake_ups("web"), 1U);
+  report("hot", "1");
+  simulation.advance(1s);
+  EXPECT_EQ(wake_ups("web"), 2U);
+}
+
 TEST_F(LoadAware, WakesAPodWhenMetricsExpireIntoAdmission) {
   options.load.args.schedule_when_expired = true;
   report("hot", "9");
