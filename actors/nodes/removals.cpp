@@ -38,11 +38,13 @@ bool Removals::start(const Iteration& iteration) {
       }
     }
   }
+  // A node that is still being given back waits. Counting it would start one iteration after another until it is.
+  const std::size_t before = drains_.size();
   for (const Removal& removal : iteration.scale_down.removals) {
     drains_.try_emplace(removal.node->name, around_, removal, survey.groups[removal.group].id);
   }
   wake_after(0s);
-  return !iteration.scale_down.removals.empty();
+  return drains_.size() > before;
 }
 
 void Removals::take_over(const Survey& survey) {

@@ -221,5 +221,21 @@ TEST(DrainFailover, OnlyThatMachineGoesForOneDecrementAndNoTaintStays) {
   }
 }
 
+TEST_F(Drain, ANodeThatIsChosenAgainWhileItIsBeingGivenBackWaitsWithoutABusyLoop) {
+  options.nodes.settings.scale_down.max_soft_taints = 0;
+  options.nodes.settings.scale_down.recheck_timeout = 10s;
+  start("a");
+  simulation.advance(5s);
+  // The cache never shows the taint, the drain fails, and the taint cannot be taken off.
+  api.mute_watches({.path_has = "/nodes"});
+  ASSERT_TRUE(await_taint());
+  api.inject({.verb = Read, .path_has = "/pods"}, fault::Forbid{}, 1);
+  const FakeApi::FaultId stuck = api.inject({.verb = Write, .path_has = "/nodes/"}, fault::Forbid{});
+  simulation.advance(90s);
+  EXPECT_TRUE(tainted("g-1"));
+  api.lift(stuck);
+  EXPECT_TRUE(await([this] { return !deleted.empty(); }, 5min));
+}
+
 }  // namespace
 }  // namespace bellows::test
