@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "api/text.hpp"
+#include "policies/nodes/survey.hpp"
 #include "policies/replicas/strategy.hpp"
 
 namespace bellows::replicas {
@@ -22,6 +23,13 @@ bool marked_unschedulable(const Pod& pod) {
 bool unreachable(const Node& node) {
   return std::ranges::any_of(
       node.taints, [](const Taint& taint) { return taint.key == "node.kubernetes.io/unreachable" && taint.bars(); });
+}
+
+// The node autoscaler has made sure that there is room elsewhere for the node's pods, and for no more. A pod that was
+// added to make up for one of them would take that room, so a node would be bought, be unneeded, and go again, for
+// ever.
+bool being_scaled_down(const Node& node) {
+  return std::ranges::count(node.taints, nodes::deletion_taint, &Taint::key) > 0;
 }
 
 // Of several pools on one StatefulSet the oldest has it. Creation times are whole seconds, so a tie goes to the one
@@ -98,7 +106,8 @@ void View::apply_node(const Change& change, Touched& touched) {
   NodeFacts after;
   if (const NodePtr node = as<Node>(change.after)) {
     const std::string* zone = node->labels->find("topology.kubernetes.io/zone");
-    after = nodes_[name] = {zone != nullptr ? *zone : "", node->cordoned || unreachable(*node)};
+    after = nodes_[name] = {zone != nullptr ? *zone : "",
+                            (node->cordoned && !being_scaled_down(*node)) || unreachable(*node)};
   } else {
     nodes_.erase(name);
   }

@@ -235,6 +235,15 @@ TEST_F(Replicas, BlockedPodsAreLeftAndMadeUpFor) {
   EXPECT_EQ(std::pair(size(), shares("a")), std::pair(5, Shares{{3, 10}, {4, 1}}));
 }
 
+TEST_F(Replicas, APodOnANodeThatIsBeingScaledDownServesUntilItIsEvictedAndIsNotMadeUpFor) {
+  add_set("a", 15, {{0, 10}, {1, 5}});
+  run(2);
+  api.put("/api/v1/nodes/node-0", R"({"spec":{"unschedulable":true,
+    "taints":[{"key":"ToBeDeletedByClusterAutoscaler","effect":"NoSchedule"}]}})");
+  simulation.advance(1min);
+  EXPECT_EQ(std::pair(size(), shares("a")), std::pair(2, Shares{{0, 10}, {1, 5}}));
+}
+
 TEST_F(Replicas, SpreadRebalancesOnceThePodsHaveSettledForTheGrace) {
   add_set("a", 3);
   run(1, R"("strategy":"Spread","minReplicas":3)");
