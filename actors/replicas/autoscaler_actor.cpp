@@ -71,6 +71,8 @@ class AutoscalerActor final : public PoolAutoscaler {
   }
 
  private:
+  // Unlike the scheduler it waits for no fresh list and no live watch. Growing is safe on old data, and must go on
+  // while a watch is lost. Shrinking needs the scheduler's word, which comes only once that has caught up.
   void start_if_able() {
     if (!sizers_ && term_ && view_.synced()) {
       sizers_.emplace(context_, surroundings_, *term_, view_, scheduler_, self_, watched_namespaces_);
