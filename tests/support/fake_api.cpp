@@ -125,7 +125,20 @@ std::vector<ApiRequest> FakeApi::requests(const Match& match) const {
   return found;
 }
 
-void FakeApi::changed() { std::ranges::for_each(open_watches({}), &FakeWatch::catch_up); }
+void FakeApi::stored(const Event& event) {
+  for (const std::shared_ptr<FakeWatch>& watch : watches_) {
+    if (watch->open()) {
+      watch->offer(event);
+    }
+  }
+  if (observer_) {
+    observer_->stored(event, in_hand_);
+  }
+}
+
+void FakeApi::withdrawn() {
+  end_watches({.where = [this](const ApiRequest& request) { return !route(request.path); }});
+}
 
 void FakeApi::start(std::string client, HttpRequest request, const std::shared_ptr<FakeExchange>& exchange) {
   simulation_.after(request.timeout, [exchange] { exchange->time_out(); });
@@ -143,6 +156,9 @@ void FakeApi::start(std::string client, HttpRequest request, const std::shared_p
 }
 
 void FakeApi::receive(const Call& call) {
+  if (observer_) {
+    observer_->departed(*call.request);
+  }
   for (auto& [id, injected] : faults_) {
     if (injected.times > 0 && injected.match(*call.request)) {
       --injected.times;
@@ -150,7 +166,7 @@ void FakeApi::receive(const Call& call) {
       return;
     }
   }
-  simulation_.after(call.exchange->latency(), [this, call] { carry_out(call); });
+  carry_out_after(call.exchange->latency(), call);
 }
 
 void FakeApi::misbehave(const Call& call, Injected& injected) {
@@ -168,7 +184,14 @@ void FakeApi::misbehave(const Call& call, Injected& injected) {
                           }
                         },
                         [&](fault::Forbid) { reply(call, forbidden(*call.request)); },
-                        [&](fault::Delay delay) { simulation_.after(delay.by, [this, call] { carry_out(call); }); },
+                        [&](fault::Race) {
+                          touch(call.request->path);
+                          carry_out(call);
+                        },
+                        [&](fault::Late late) {
+                          carry_out_after(parse_duration(call.request->parameter("timeout")).value() + late.by, call);
+                        },
+                        [&](fault::Delay delay) { carry_out_after(delay.by, call); },
                         [&](const fault::Answer& canned) { reply(call, canned.response); }},
              injected.fault);
 }
@@ -178,12 +201,25 @@ void FakeApi::carry_out(const Call& call) {
   if (found && call.request->is_watch()) {
     start_watch(call, *found);
   } else {
+    in_hand_ = call.request;
     reply(call, answer(*call.request));
+    in_hand_ = nullptr;
+  }
+}
+
+void FakeApi::carry_out_after(Duration delay, const Call& call) {
+  simulation_.after(delay, [this, call] { carry_out(call); });
+}
+
+void FakeApi::touch(const std::string& path) {
+  if (route(path) && get(path)) {
+    patch(path, fmt::format(R"({{"metadata":{{"annotations":{{"touched-at":"{}"}}}}}})", version()));
   }
 }
 
 void FakeApi::start_watch(const Call& call, const ApiRoute& route) {
   call.request->status = 200;
+  forget_closed_watches();
   const auto watch = watches_.emplace_back(std::make_shared<FakeWatch>(*this, route, *call.request, call.exchange));
   keep_bookmarking(simulation_, settings_.bookmark_interval, watch);
   if (const std::string seconds = call.request->parameter("timeoutSeconds"); !seconds.empty()) {
@@ -232,8 +268,12 @@ HttpResponse FakeApi::forbidden(const ApiRequest& request) const {
                                      rbac_verb(request, found && found->name.empty()), what));
 }
 
-std::vector<std::shared_ptr<FakeWatch>> FakeApi::open_watches(const Match& match) {
+void FakeApi::forget_closed_watches() {
   std::erase_if(watches_, [](const std::shared_ptr<FakeWatch>& watch) { return !watch->open(); });
+}
+
+std::vector<std::shared_ptr<FakeWatch>> FakeApi::open_watches(const Match& match) {
+  forget_closed_watches();
   std::vector<std::shared_ptr<FakeWatch>> found;
   std::ranges::copy_if(watches_, std::back_inserter(found),
                        [&match](const std::shared_ptr<FakeWatch>& watch) { return match(watch->request()); });

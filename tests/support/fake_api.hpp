@@ -20,6 +20,10 @@ struct Hold {};       // The request is applied when the fault is lifted, even i
 struct LoseReply {};  // The request is applied, and the connection reset.
 struct Mute {};       // Watches, open ones too, say nothing more, not even that they end. Other requests hang.
 struct Forbid {};     // 403, in RBAC's words.
+struct Race {};       // Another writer changes the object just before the request is applied.
+struct Late {
+  Duration by;  // The request is applied this long after the deadline that it names.
+};
 struct Delay {
   Duration by;
 };
@@ -29,7 +33,7 @@ struct Answer {
 }  // namespace fault
 
 using Fault = std::variant<fault::CutOff, fault::Hang, fault::Hold, fault::LoseReply, fault::Mute, fault::Forbid,
-                           fault::Delay, fault::Answer>;
+                           fault::Race, fault::Late, fault::Delay, fault::Answer>;
 
 struct FakeApiSettings {
   // Of connecting, of the request and of the answer, each drawn from the simulation's seed.
@@ -51,7 +55,16 @@ class FakeApi final : public FakeStore {
   enum class FaultId : std::uint64_t {};
   static constexpr std::size_t until_lifted = std::numeric_limits<std::size_t>::max();
 
+  // Told of things as they happen.
+  struct Observer {
+    std::function<void(const ApiRequest&)> departed;
+    // `cause` is null for a change that a test made directly.
+    std::function<void(const Event&, const ApiRequest* cause)> stored;
+  };
+
   explicit FakeApi(Simulation& simulation, const FakeApiSettings& settings = {});
+
+  void observe(Observer observer) { observer_ = std::move(observer); }
 
   // `client` names this connection in the log and in a Match.
   [[nodiscard]] std::shared_ptr<Transport> connect(std::string client);
@@ -88,15 +101,19 @@ class FakeApi final : public FakeStore {
     std::vector<Call> held;
   };
 
-  void changed() override;
+  void stored(const Event& event) override;
+  void withdrawn() override;
   void start(std::string client, HttpRequest request, const std::shared_ptr<FakeExchange>& exchange);
   void receive(const Call& call);
   void misbehave(const Call& call, Injected& injected);
   void carry_out(const Call& call);
+  void carry_out_after(Duration delay, const Call& call);
+  void touch(const std::string& path);
   void start_watch(const Call& call, const ApiRoute& route);
   static void reply(const Call& call, HttpResponse response);
   [[nodiscard]] HttpResponse answer(const ApiRequest& request);
   [[nodiscard]] HttpResponse forbidden(const ApiRequest& request) const;
+  void forget_closed_watches();
   [[nodiscard]] std::vector<std::shared_ptr<FakeWatch>> open_watches(const Match& match);
 
   Simulation& simulation_;
@@ -105,6 +122,8 @@ class FakeApi final : public FakeStore {
   std::map<FaultId, Injected> faults_;
   std::uint64_t faults_made_ = 0;
   std::deque<ApiRequest> log_;
+  std::optional<Observer> observer_;
+  const ApiRequest* in_hand_ = nullptr;
   std::vector<std::shared_ptr<FakeWatch>> watches_;
 };
 

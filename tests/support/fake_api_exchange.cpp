@@ -85,14 +85,15 @@ void FakeExchange::deliver(StreamEvent event) {
 FakeWatch::FakeWatch(const FakeStore& store, ApiRoute route, ApiRequest request, std::shared_ptr<FakeExchange> exchange)
     : store_(store),
       route_(std::move(route)),
+      prefix_(route_.prefix()),
       request_(std::move(request)),
       exchange_(std::move(exchange)),
       version_(std::stoull("0" + request_.parameter("resourceVersion"))) {
   exchange_->transmit(StreamOpened{});
   if (version_ == 0) {
     version_ = store_.version();
-    for (const auto& [key, object] : store_.objects_at(version_)) {
-      if (route_.covers(key) && request_.selects(key)) {
+    for (const auto& [key, object] : store_.objects_at(version_, prefix_)) {
+      if (request_.selects(key)) {
         send("ADDED", object);
       }
     }
@@ -100,21 +101,19 @@ FakeWatch::FakeWatch(const FakeStore& store, ApiRoute route, ApiRequest request,
     send("ERROR", status_response(410, "Expired", fmt::format("too old resource version: {}", version_)).body);
     end();
   } else {
-    catch_up();
+    for (const FakeStore::Event& event : store_.history()) {
+      offer(event);
+    }
   }
 }
 
-void FakeWatch::catch_up() {
-  const std::vector<FakeStore::Event>& history = store_.history();
-  for (auto event = std::ranges::upper_bound(history, version_, {}, &FakeStore::Event::version); event != history.end();
-       ++event) {
-    if (route_.covers(event->key) && request_.selects(event->key)) {
-      send(event->type, event->object);
-    }
-    version_ = event->version;
+void FakeWatch::offer(const FakeStore::Event& event) {
+  if (event.version <= version_) {
+    return;
   }
-  if (!store_.route(request_.path)) {
-    end();
+  version_ = event.version;
+  if (event.key.starts_with(prefix_) && request_.selects(event.key)) {
+    send(event.type, event.object);
   }
 }
 

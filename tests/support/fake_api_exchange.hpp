@@ -54,7 +54,7 @@ class FakeWatch {
   // Opens the stream, and replays what has happened since the version that the request names.
   FakeWatch(const FakeStore& store, ApiRoute route, ApiRequest request, std::shared_ptr<FakeExchange> exchange);
 
-  void catch_up();
+  void offer(const FakeStore::Event& event);
   void bookmark();
   void end();
   void drop();
@@ -68,6 +68,7 @@ class FakeWatch {
 
   const FakeStore& store_;
   ApiRoute route_;
+  std::string prefix_;
   ApiRequest request_;
   std::shared_ptr<FakeExchange> exchange_;
   std::uint64_t version_ = 0;

@@ -113,9 +113,8 @@ HttpResponse list(const FakeStore& store, const ApiRoute& route, const ApiReques
   std::string items;
   std::size_t count = 0;
   json::object metadata{{"resourceVersion", std::to_string(version)}};
-  for (const auto& [key, object] : store.objects_at(version)) {
-    if (key <= last_key || !route.covers(key) || !has_field(key, object) ||
-        (!selector.empty() && !decode_json(object, selected).value())) {
+  for (const auto& [key, object] : store.objects_at(version, route.prefix())) {
+    if (key <= last_key || !has_field(key, object) || (!selector.empty() && !decode_json(object, selected).value())) {
       continue;
     }
     if (count++ == limit) {

@@ -42,6 +42,11 @@ json::object intent_of(json::object object) {
   return object;
 }
 
+FakeStore::Objects below(const FakeStore::Objects& objects, const std::string& prefix) {
+  const auto first = objects.lower_bound(prefix);
+  return {first, std::find_if(first, objects.end(), [&](const auto& each) { return !each.first.starts_with(prefix); })};
+}
+
 std::string with_version(const std::string& object, std::uint64_t version) {
   return merge_patch(object, fmt::format(R"({{"metadata":{{"resourceVersion":"{}"}}}})", version));
 }
@@ -54,9 +59,7 @@ std::string merge_patch(const std::string& target, const std::string& patch) {
   return json::serialize(merged);
 }
 
-bool ApiRoute::covers(std::string_view key) const {
-  return key.starts_with(collection_key(served.resource) + (ns.empty() ? "" : ns + "/"));
-}
+std::string ApiRoute::prefix() const { return collection_key(served.resource) + (ns.empty() ? "" : ns + "/"); }
 
 std::string ApiRoute::key() const { return collection_key(served.resource) + ns + "/" + name; }
 
@@ -92,13 +95,13 @@ void FakeStore::withdraw(const Resource& resource) {
   std::erase_if(served_, [name = resource.qualified_name()](const ServedResource& each) {
     return each.resource.qualified_name() == name;
   });
-  changed();
+  withdrawn();
 }
 
 void FakeStore::put(const std::string& path, const std::string& text) {
   const ApiRoute to = required_route(path);
-  const std::optional<std::string> stored = get(path);
-  const json::object old = stored ? json::parse(*stored).as_object() : json::object{};
+  const std::optional<std::string> present = get(path);
+  const json::object old = present ? json::parse(*present).as_object() : json::object{};
 
   json::object object = json::parse(text).as_object();
   object["apiVersion"] = to.served.resource.api_version();
@@ -108,7 +111,7 @@ void FakeStore::put(const std::string& path, const std::string& text) {
   if (!to.ns.empty()) {
     metadata["namespace"] = to.ns;
   }
-  if (stored) {
+  if (present) {
     const json::value& before = old.at("metadata");
     metadata.emplace("uid", before.at("uid"));
     metadata.emplace("creationTimestamp", before.at("creationTimestamp"));
@@ -124,8 +127,8 @@ void FakeStore::put(const std::string& path, const std::string& text) {
   }
   metadata["resourceVersion"] = std::to_string(++version_);
   objects_[to.key()] = json::serialize(object);
-  history_.push_back({version_, to.key(), stored ? "MODIFIED" : "ADDED", objects_[to.key()]});
-  changed();
+  history_.push_back({version_, to.key(), present ? "MODIFIED" : "ADDED", objects_[to.key()]});
+  stored(history_.back());
 }
 
 void FakeStore::patch(const std::string& path, const std::string& text) {
@@ -139,7 +142,7 @@ void FakeStore::erase(const std::string& key) {
   objects_.erase(key);
   ++version_;
   history_.push_back({version_, key, "DELETED", with_version(last, version_)});
-  changed();
+  stored(history_.back());
 }
 
 std::optional<std::string> FakeStore::get(const std::string& path) const {
@@ -155,12 +158,9 @@ std::string FakeStore::field(const std::string& path, std::string_view pointer) 
 }
 
 std::vector<std::string> FakeStore::list(const std::string& collection_path) const {
-  const ApiRoute collection = required_route(collection_path);
   std::vector<std::string> found;
-  for (const auto& [key, object] : objects_) {
-    if (collection.covers(key)) {
-      found.push_back(object);
-    }
+  for (const auto& [key, object] : below(objects_, required_route(collection_path).prefix())) {
+    found.push_back(object);
   }
   return found;
 }
@@ -177,9 +177,12 @@ void FakeStore::restore(std::uint64_t version) {
   version_ = version;
 }
 
-FakeStore::Objects FakeStore::objects_at(std::uint64_t version) const {
+FakeStore::Objects FakeStore::objects_at(std::uint64_t version, const std::string& prefix) const {
   if (compacted(version)) {
     throw std::invalid_argument(fmt::format("version {} has been compacted away", version));
+  }
+  if (version == version_) {
+    return below(objects_, prefix);
   }
   Objects objects = objects_at_compaction_;
   for (const Event& event : history_) {
@@ -192,11 +195,14 @@ FakeStore::Objects FakeStore::objects_at(std::uint64_t version) const {
       objects[event.key] = event.object;
     }
   }
-  return objects;
+  return below(objects, prefix);
 }
 
 std::optional<ApiRoute> FakeStore::route(std::string_view path) const {
   for (const ServedResource& served : served_) {
+    if (path.find(served.resource.plural) == std::string_view::npos) {
+      continue;
+    }
     const std::string root = Resource{served.resource.group, served.resource.version}.path() + "/";
     if (!path.starts_with(root)) {
       continue;

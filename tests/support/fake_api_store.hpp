@@ -26,8 +26,8 @@ struct ApiRoute {
   std::string name;
   std::string subresource;
 
-  // Whether the object stored under `key` is in this route's collection.
-  [[nodiscard]] bool covers(std::string_view key) const;
+  // What the keys of the objects in this route's collection begin with.
+  [[nodiscard]] std::string prefix() const;
   [[nodiscard]] std::string key() const;
 };
 
@@ -78,11 +78,12 @@ class FakeStore {
   [[nodiscard]] const std::vector<ServedResource>& served() const { return served_; }
   [[nodiscard]] std::optional<ApiRoute> route(std::string_view path) const;
   [[nodiscard]] bool compacted(std::uint64_t version) const { return version < compacted_at_; }
-  [[nodiscard]] Objects objects_at(std::uint64_t version) const;
+  [[nodiscard]] Objects objects_at(std::uint64_t version, const std::string& prefix = {}) const;
   [[nodiscard]] const std::vector<Event>& history() const { return history_; }
 
  protected:
-  virtual void changed() = 0;
+  virtual void stored(const Event& event) = 0;
+  virtual void withdrawn() = 0;
 
  private:
   [[nodiscard]] ApiRoute required_route(const std::string& path) const;

@@ -1,5 +1,7 @@
 #include "tests/support/simulation.hpp"
 
+#include <caf/detail/simple_actor_clock.hpp>
+
 #include "runtime/actor/caf_host.hpp"
 #include "runtime/log.hpp"
 
@@ -42,6 +44,11 @@ bool Simulation::advance_until(const std::function<bool()>& condition, Duration 
     move_on(end);
   }
   return true;
+}
+
+std::optional<Duration> next_timer(Scheduler& scheduler) {
+  const auto& timers = dynamic_cast<caf::detail::simple_actor_clock&>(scheduler.system().actors.clock()).schedule();
+  return timers.empty() ? std::nullopt : std::optional(timers.begin()->first.time_since_epoch());
 }
 
 void spawn_bare(Supervisor& supervisor, const ActorSpec& spec, std::function<void(Context&)> body) {

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -43,6 +44,9 @@ class Simulation final : public Clock {
   std::multimap<Duration, std::function<void()>> actions_;
   std::vector<std::string> log_;
 };
+
+// When the next timer of a Manual scheduler is due, on the scale of its elapsed().
+[[nodiscard]] std::optional<Duration> next_timer(Scheduler& scheduler);
 
 // An actor with no protocol, for a test that needs a Context: to make an Api, say. It runs `body` at each start.
 using Bare = Actor<>;
