@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tests/simulation/demand.hpp"
+#include "tests/simulation/verdict.hpp"
+#include "tests/simulation/wire.hpp"
+
+namespace bellows::test {
+
+// The checks that hold at every moment. They go by what crosses the wire and what the server stores, and never ask
+// Bellows what it believes.
+class Audit {
+ public:
+  Audit(const Clock& clock, Verdict& verdict) : clock_(clock), verdict_(verdict) {}
+
+  // A process hands a write to its transport, having seen this much.
+  void decided(const std::string& client, const HttpRequest& write, const Sights& sights, Duration waking_time);
+  void departed(const ApiRequest& request);
+  void lease_stored(Json lease, const ApiRequest& cause);
+  // Any change, Bellows' or not. `cause` is null if not.
+  void changed(const FakeStore::Event& event, const Facts& before, const Facts& after, const ApiRequest* cause);
+  // A write of Bellows has lowered a Deployment.
+  void app_shrunk(const std::string& name, const Demand::App& app, int from, int to);
+
+  [[nodiscard]] const std::string& leader() const { return holder_; }
+
+ private:
+  struct Outlook {
+    Sights sights;
+    Duration waking_time;
+    Instant at;
+  };
+
+  struct Moment {
+    std::string plural;
+    std::uint64_t version;
+    Instant at;
+    int pods;
+    int closed_nodes;
+  };
+
+  void check_shrinks(const Facts& before, const Facts& after, const ApiRequest& cause);
+  void check_sight(const ApiRequest& cause, std::string_view act, const std::vector<std::string>& resources);
+  void check_lost_nodes(const Facts& before, const Facts& after);
+  void check_placements(const Facts& before, const Facts& after);
+  void check_purchase(const Facts& after, const ApiRequest& cause);
+  [[nodiscard]] const Outlook& outlook_of(const ApiRequest& write) const;
+
+  const Clock& clock_;
+  Verdict& verdict_;
+  std::string holder_;
+  Instant renewal_sent_{};
+  Instant renewal_stored_{};
+  std::map<std::string, Outlook> outlooks_;  // At each write's first try: a resend is no new decision.
+  std::vector<Moment> moments_;
+};
+
+}  // namespace bellows::test

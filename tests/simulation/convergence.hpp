@@ -1,0 +1,14 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "tests/simulation/demand.hpp"
+
+namespace bellows::test {
+
+// Something that Bellows has yet to put right, if there is anything: too little of something, too much, or the traces
+// of a removal that was not finished.
+[[nodiscard]] std::optional<std::string> unfinished_work(const Facts& facts, const Demand& demand);
+
+}  // namespace bellows::test

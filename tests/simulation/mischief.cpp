@@ -1,0 +1,254 @@
+#include "tests/simulation/mischief.hpp"
+
+#include <algorithm>
+
+namespace bellows::test {
+namespace {
+
+using Verb = Match::Verb;
+
+// A write that lands later than this after its deadline may follow a takeover, and only the version that it names
+// guards it then. That is enough for a Deployment, but not for what several objects share: a pod's room, or a purchase.
+constexpr Duration takeover_margin = 4900ms;
+
+const std::vector<std::string> written{
+    "",        "/scale",     "/status",   "/deployments/",        "/statefulsets/",
+    "/nodes/", "/machines/", "/eviction", "/machinedeployments/", "/virtualreplicasets/"};
+const std::vector<std::string> watched{"pods",
+                                       "nodes",
+                                       "deployments",
+                                       "statefulsets",
+                                       "machines",
+                                       "replicapools",
+                                       "machinedeployments",
+                                       "virtualreplicasets",
+                                       "horizontalpodautoscalers"};
+
+}  // namespace
+
+const std::vector<Mischief::Trick> Mischief::all_tricks{
+    {"lost replies", &Mischief::lose_replies},
+    {"dropped requests", &Mischief::drop_requests},
+    {"delayed requests", &Mischief::delay_requests},
+    {"delayed replies", &Mischief::delay_replies},
+    {"held writes", &Mischief::hold_writes},
+    {"conflicts", &Mischief::race_writes},
+    {"refusals", &Mischief::refuse},
+    {"partitions", &Mischief::cut_off},
+    {"410s", &Mischief::expire_watches},
+    {"broken watches", &Mischief::break_watch},
+    {"muted watches", &Mischief::mute_watch},
+    {"lagging watches", &Mischief::lag_watch},
+    {"clock jumps", &Mischief::jump_clock},
+    {"pauses", &Mischief::pause},
+    {"crashes", &Mischief::crash},
+    {"shutdowns", &Mischief::terminate},
+};
+
+std::vector<std::string_view> Mischief::names() {
+  std::vector<std::string_view> all;
+  std::ranges::transform(all_tricks, std::back_inserter(all), &Trick::name);
+  return all;
+}
+
+Mischief::Mischief(Simulation& simulation, FakeApi& api, std::list<Replica>& replicas, const std::string& leader,
+                   Verdict& verdict, std::uint64_t seed)
+    : simulation_(simulation),
+      api_(api),
+      replicas_(replicas),
+      leader_(leader),
+      verdict_(verdict),
+      random_(seed),
+      longest_rest_(random_.between(10s, 50s)) {
+  for (std::size_t count = 2 + random_.below(8); count > 0; --count) {
+    tricks_.push_back(one_of(all_tricks));
+  }
+  simulation_.after(random_.between(0s, longest_rest_), [this] { strike(); });
+}
+
+void Mischief::strike() {
+  if (tricks_.empty()) {
+    return;
+  }
+  simulation_.after(random_.between(0s, longest_rest_), [this] { strike(); });
+  const bool any = random_.below(4) == 0;
+  std::vector<Replica*> victims;
+  for (Replica& replica : replicas_) {
+    if (replica.alive() && (any || replica.name() == leader_)) {
+      victims.push_back(&replica);
+    }
+  }
+  if (!victims.empty()) {
+    const Trick trick = one_of(tricks_);
+    Replica& victim = *one_of(victims);
+    verdict_.count(trick.name);
+    verdict_.note("fault: {} for {}", trick.name, victim.name());
+    (this->*trick.play)(victim);
+  }
+}
+
+void Mischief::writes(Replica& replica, const HttpRequest& request) {
+  if (ambush_ && request.target.find(ambush_->path_has) != std::string::npos) {
+    std::exchange(ambush_, {})->spring(replica);
+  }
+}
+
+void Mischief::stop() {
+  tricks_.clear();
+  ambush_.reset();
+  for (const auto& [id, undo] : std::exchange(undos_, {})) {
+    undo();
+  }
+}
+
+void Mischief::lose_replies(Replica& victim) {
+  const Match match = random_.below(3) == 0 ? some_requests(victim) : some_writes();
+  inject(match, fault::LoseReply{}, a_while());
+}
+
+void Mischief::drop_requests(Replica& victim) {
+  const Match match = some_requests(victim);
+  inject(match, fault::Hang{}, a_while());
+}
+
+void Mischief::delay_requests(Replica& victim) {
+  const Duration length = a_while();
+  if (random_.below(2) == 0) {
+    const Match match = some_requests(victim);
+    inject(match, fault::Delay{random_.between(0s, takeover_margin)}, length);
+  } else {
+    Wire& wire = random_.below(3) == 0 ? victim.lease_wire() : victim.api_wire();
+    set_for(length, wire.connect_delay, random_.between(0s, 12s));
+  }
+}
+
+void Mischief::delay_replies(Replica& victim) {
+  const Duration length = a_while();
+  Wire& wire = random_.below(3) == 0 ? victim.lease_wire() : victim.api_wire();
+  set_for(length, wire.reply_delay, random_.between(0s, 12s));
+}
+
+void Mischief::hold_writes(Replica& /*victim*/) {
+  const Duration length = a_while();
+  if (random_.below(4) == 0) {
+    inject({.verb = Verb::Write, .path_has = one_of<std::string>({"/deployments/", "/leases"})}, fault::Hold{}, length);
+  } else {
+    const Match match = some_writes();
+    inject(match, fault::Late{random_.between(0s, takeover_margin)}, length);
+  }
+}
+
+void Mischief::race_writes(Replica& /*victim*/) {
+  Match match = some_writes();
+  match.where = [this](const ApiRequest& request) {
+    return request.path.find("/leases") == std::string::npos && random_.below(3) > 0;
+  };
+  inject(match, fault::Race{}, a_while());
+}
+
+void Mischief::refuse(Replica& victim) {
+  HttpResponse busy = status_response(429, "TooManyRequests", "the server is busy");
+  busy.retry_after = 1s;
+  const Match match = some_requests(victim);
+  const HttpResponse answer = one_of<HttpResponse>({busy, status_response(500, "InternalError", "etcd is slow")});
+  inject(match, fault::Answer{answer}, a_while());
+}
+
+void Mischief::cut_off(Replica& victim) {
+  const Match match{.client = random_.below(4) == 0 ? "" : victim.name()};
+  const Fault fault = one_of<Fault>({fault::CutOff{}, fault::Mute{}});
+  inject(match, fault, random_.between(1s, 40s));
+}
+
+void Mischief::expire_watches(Replica& victim) {
+  api_.compact();
+  api_.drop_watches(random_.below(2) == 0 ? Match{} : some_watch(victim));
+}
+
+void Mischief::break_watch(Replica& victim) {
+  const Match match = some_watch(victim);
+  const Fault fault = one_of<Fault>({fault::CutOff{}, fault::Hang{}, fault::Forbid{}});
+  inject(match, fault, a_while());
+  api_.drop_watches(match);
+}
+
+void Mischief::mute_watch(Replica& victim) {
+  const Match match = some_watch(victim);
+  inject(match, fault::Mute{}, a_while());
+}
+
+void Mischief::lag_watch(Replica& victim) {
+  const Duration length = a_while();
+  Duration& lag = victim.api_wire().watch_lag[one_of(watched)];
+  set_for(length, lag, random_.between(0s, 45s));
+}
+
+void Mischief::jump_clock(Replica& victim) {
+  const Duration length = a_while();
+  const Duration reach = one_of<Duration>({30s, 10min, 48h});
+  set_for(length, victim.wall_offset, random_.between(-reach, reach));
+}
+
+void Mischief::pause(Replica& victim) {
+  now_or_in_a_write(victim, [this, length = random_.between(1s, random_.below(2) == 0 ? 12s : 60s)](Replica& replica) {
+    verdict_.note("{} is paused for {}", replica.name(), format_duration(length));
+    replica.pause(length);
+  });
+}
+
+void Mischief::crash(Replica& victim) {
+  now_or_in_a_write(victim, [this, delay = random_.between(0s, 20ms)](Replica& replica) {
+    simulation_.after(delay, [&replica] { replica.crash(); });
+  });
+}
+
+void Mischief::terminate(Replica& victim) {
+  now_or_in_a_write(victim, [this, delay = random_.between(0s, 20ms)](Replica& replica) {
+    simulation_.after(delay, [&replica] { replica.terminate(); });
+  });
+}
+
+void Mischief::inject(Match match, Fault fault, Duration length) {
+  verdict_.note("  on the paths with \"{}\", for {}", match.path_has, format_duration(length));
+  undo_after(length, [this, id = api_.inject(std::move(match), std::move(fault))] { api_.lift(id); });
+}
+
+void Mischief::set_for(Duration length, Duration& knob, Duration value) {
+  verdict_.note("  by {}, for {}", format_duration(value), format_duration(length));
+  knob = value;
+  undo_after(length, [&knob] { knob = {}; });
+}
+
+void Mischief::undo_after(Duration length, std::function<void()> undo) {
+  undos_[++undos_made_] = std::move(undo);
+  simulation_.after(length, [this, id = undos_made_] {
+    if (const auto due = undos_.extract(id)) {
+      due.mapped()();
+    }
+  });
+}
+
+void Mischief::now_or_in_a_write(Replica& victim, std::function<void(Replica&)> action) {
+  if (random_.below(3) == 0) {
+    action(victim);
+  } else {
+    ambush_ = {one_of(written), std::move(action)};
+  }
+}
+
+Match Mischief::some_requests(const Replica& victim) {
+  return {
+      .client = victim.name(),
+      .verb = one_of<Verb>({Verb::Any, Verb::Read, Verb::Write}),
+      .path_has = one_of<std::string>({"", "/leases", "/metrics.k8s.io/", "/scale", "/pods", "/cluster.x-k8s.io/"})};
+}
+
+Match Mischief::some_writes() { return {.verb = Verb::Write, .path_has = one_of(written)}; }
+
+Match Mischief::some_watch(const Replica& victim) {
+  return {.client = random_.below(3) == 0 ? "" : victim.name(), .verb = Verb::Watch, .path_has = "/" + one_of(watched)};
+}
+
+Duration Mischief::a_while() { return random_.between(1s, one_of<Duration>({15s, 60s, 240s})); }
+
+}  // namespace bellows::test

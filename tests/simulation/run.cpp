@@ -1,0 +1,151 @@
+#include "tests/simulation/run.hpp"
+
+#include <algorithm>
+
+#include "cli/run_options.hpp"
+#include "policies/nodes/view.hpp"
+#include "tests/simulation/audit.hpp"
+#include "tests/simulation/convergence.hpp"
+#include "tests/simulation/mischief.hpp"
+
+namespace bellows::test {
+namespace {
+
+constexpr Duration time_of_faults = 10min;
+constexpr Duration time_to_converge = 20min;
+// Longer than it takes an unneeded node to go.
+constexpr Duration time_at_rest = 90s;
+
+// The waits are short, so that ten minutes hold several rounds of growing and shrinking.
+cli::RunOptions brisk_options() {
+  cli::RunOptions options;
+  options.controllers = {Controller::Hpa, Controller::Replicas, Controller::Nodes};
+  options.election.ns = "system";
+  options.hpa.native = hpa::NativeMode::Manage;
+  options.hpa.settings.cpu_initialization_period = 20s;
+  options.hpa.settings.initial_readiness_delay = 5s;
+  options.nodes.write_status = false;  // Writing its YAML would take a sixth of the time.
+  nodes::Settings& nodes = options.nodes.settings;
+  nodes.group_defaults.unneeded_time = 20s;
+  nodes.group_defaults.utilization_threshold = 0.4;  // A node with one pod may go, and one with two may not.
+  nodes.health.initial_backoff = 1min;
+  nodes.health.max_backoff = 2min;
+  nodes.scale_down.delay_after_add = 30s;
+  nodes.scale_down.delay_after_failure = 30s;
+  nodes.scale_down.recheck_timeout = 30s;
+  return options;
+}
+
+class Run {
+ public:
+  Run(std::uint64_t seed, Tracing tracing) : simulation_(seed), verdict_(simulation_, tracing) {
+    log::redirect([this](std::string_view line) { logged(line); });
+    for (const Kind kind : nodes::View::kinds(options_.nodes.settings, std::nullopt)) {
+      if (!api_.route(resource_of(kind).path())) {
+        api_.serve({.resource = resource_of(kind), .has_scale = kind == Kind::MachineDeployment});
+      }
+    }
+    api_.observe({.departed = [this](const ApiRequest& request) { departed(request); },
+                  .stored = [this](const FakeStore::Event& event, const ApiRequest* cause) { stored(event, cause); }});
+    // Each has its own stream of chance, so that a change to the product leaves a seed's story much as it was.
+    Random& random = simulation_.random();
+    cluster_.emplace(simulation_, api_, facts_, random.next());
+    demand_.emplace(simulation_, api_, facts_, *cluster_, random.next());
+    mischief_.emplace(simulation_, api_, replicas_, audit_.leader(), verdict_, random.next());
+    keep_running(2 + static_cast<int>(random.below(2)));
+  }
+
+  ~Run() { std::ranges::for_each(replicas_, &Replica::crash); }
+
+  Outcome play() {
+    try {
+      simulation_.advance(time_of_faults);
+      verdict_.note("the faults stop");
+      mischief_->stop();
+      demand_->stop_changing();
+      await_convergence();
+    } catch (const Spinning& error) {
+      verdict_.fail(Check::Convergence, error.what());
+    }
+    return verdict_.outcome();
+  }
+
+ private:
+  // As a Deployment of Bellows would.
+  void keep_running(int count) {
+    simulation_.after(5s, [this, count] { keep_running(count); });
+    while (std::ranges::count_if(replicas_, &Replica::alive) < count) {
+      options_.election.identity = fmt::format("bellows-{}", replicas_.size());
+      verdict_.note("{} starts", options_.election.identity);
+      replicas_.emplace_back(simulation_, api_, options_, [this](Replica& replica, const HttpRequest& write) {
+        audit_.decided(replica.name(), write, replica.api_wire().sights(), replica.waking_time());
+        mischief_->writes(replica, write);
+      });
+    }
+  }
+
+  void await_convergence() {
+    const Instant limit = simulation_.boot() + time_to_converge;
+    changed_at_ = simulation_.boot();
+    while (unfinished_work(facts_, *demand_) || simulation_.boot() < changed_at_ + time_at_rest) {
+      if (simulation_.boot() >= limit) {
+        return verdict_.fail(Check::Convergence, unfinished_work(facts_, *demand_).value_or("it never comes to rest"));
+      }
+      simulation_.advance(10s);
+    }
+  }
+
+  void departed(const ApiRequest& request) {
+    verdict_.note("{} sends {} {} {}", request.client, to_string(request.method), request.target, request.body);
+    audit_.departed(request);
+  }
+
+  void stored(const FakeStore::Event& event, const ApiRequest* cause) {
+    verdict_.note("stored for {}: {} {} {}", cause != nullptr ? cause->client : "the cluster", event.type, event.key,
+                  event.object);
+    const Json object = parser_.parse(event.object).value();
+    if (plural_of(event) == "leases") {
+      return audit_.lease_stored(object, *cause);
+    }
+    if (!facts_.apply(event, object)) {
+      return;
+    }
+    changed_at_ = simulation_.boot();
+    audit_.changed(event, before_, facts_, cause);
+    for (const auto& [name, replicas] : before_.deployments) {
+      if (facts_.deployments.at(name) < replicas) {
+        audit_.app_shrunk(name, demand_->apps().at(name), replicas, facts_.deployments.at(name));
+      }
+    }
+    before_.apply(event, object);
+  }
+
+  void logged(std::string_view line) {
+    // A line begins with the real time.
+    line.remove_prefix(line.find(' ') + 1);
+    verdict_.note("logged: {}", line);
+    if (line.find(" crashed, and restarts") != std::string_view::npos) {
+      verdict_.fail(Check::Convergence, std::string(line));
+    }
+  }
+
+  std::list<Replica> replicas_;
+  cli::RunOptions options_ = brisk_options();
+  Simulation simulation_;
+  FakeApi api_{simulation_};
+  Verdict verdict_;
+  JsonParser parser_;
+  Facts facts_;
+  Facts before_;  // One change behind, while that change is judged.
+  Instant changed_at_{};
+  Audit audit_{simulation_, verdict_};
+  std::optional<Cluster> cluster_;
+  std::optional<Demand> demand_;
+  std::optional<Mischief> mischief_;
+};
+
+}  // namespace
+
+Outcome run_seed(std::uint64_t seed, Tracing tracing) { return Run(seed, tracing).play(); }
+
+}  // namespace bellows::test

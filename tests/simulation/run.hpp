@@ -1,0 +1,13 @@
+#pragma once
+
+#include <cstdint>
+
+#include "tests/simulation/verdict.hpp"
+
+namespace bellows::test {
+
+// Takes two or three replicas through ten minutes of changing demand and faults, and then gives them peace in which to
+// put everything right. The seed decides all of it.
+[[nodiscard]] Outcome run_seed(std::uint64_t seed, Tracing tracing = Tracing::Off);
+
+}  // namespace bellows::test

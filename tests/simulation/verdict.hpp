@@ -1,0 +1,67 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <fmt/core.h>
+
+#include "runtime/clock.hpp"
+
+namespace bellows::test {
+
+enum class Check : std::uint8_t {
+  Lease,        // No write leaves without a live lease.
+  Stale,        // Nothing shrinks on stale data.
+  Capacity,     // No pod carries more virtual replicas than it can.
+  Purchase,     // No node is bought twice.
+  Convergence,  // Once the faults stop, everything comes right and stays so.
+};
+
+[[nodiscard]] constexpr std::string_view to_string(Check check) {
+  return std::array{"lease", "stale", "capacity", "purchase", "convergence"}.at(static_cast<std::size_t>(check));
+}
+
+enum class Tracing : std::uint8_t { Off, On };
+
+// What came of one seed.
+struct Outcome {
+  std::map<Check, std::string> failures;  // The first of each check.
+  std::map<std::string, int> counts;      // How often the checks had something to judge, and each fault struck.
+  std::vector<std::string> trace;
+};
+
+// Fills an Outcome as the run goes.
+class Verdict {
+ public:
+  Verdict(const Clock& clock, Tracing tracing) : clock_(clock), began_(clock.boot()), tracing_(tracing) {}
+
+  void fail(Check check, const std::string& what) {
+    note("FAILS the {} check: {}", to_string(check), what);
+    outcome_.failures.try_emplace(check, fmt::format("at {:.3f} s, {}", seconds(), what));
+  }
+
+  void count(std::string_view what) { ++outcome_.counts[std::string(what)]; }
+
+  template <class... Arguments>
+  void note(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+    if (tracing_ == Tracing::On) {
+      outcome_.trace.push_back(
+          fmt::format("{:8.3f} {}", seconds(), fmt::format(format, std::forward<Arguments>(arguments)...)));
+    }
+  }
+
+  [[nodiscard]] const Outcome& outcome() const { return outcome_; }
+
+ private:
+  [[nodiscard]] double seconds() const { return (clock_.boot() - began_) / 1.0s; }
+
+  const Clock& clock_;
+  Instant began_;
+  Tracing tracing_;
+  Outcome outcome_;
+};
+
+}  // namespace bellows::test
