@@ -12,14 +12,14 @@
 
 namespace bellows {
 
-// The key under which one label is indexed.
+// One label as the key of an index.
 [[nodiscard]] inline std::string label_term(std::string_view key, std::string_view value) {
   return std::string(key).append("=").append(value);
 }
 
 // Finds items by selector without looking at unrelated ones. Items with equal labels form one group, which is indexed
 // and matched once. Only a selector with no `=` or `in` requirement has to try every group.
-template <class Item>
+template <class Item, class Hash = std::hash<std::string_view>>
 class LabelIndex {
  public:
   LabelIndex() = default;
@@ -29,10 +29,18 @@ class LabelIndex {
 
   void add(const Shared<Labels>& labels, Item item) {
     const auto [group, added] = groups_.try_emplace(labels);
-    group->second.push_back(std::move(item));
+    std::vector<Item>& items = group->second;
+    // Doubling would leave a third of the room empty, in an index of every pod.
+    if (items.size() == items.capacity()) {
+      items.reserve(items.size() + items.size() / 4 + 1);
+    }
+    items.push_back(std::move(item));
     if (added) {
       for (const auto& [key, value] : *labels) {
-        postings_[label_term(key, value)].push_back(&*group);
+        Posting& posting = postings_[hash_of(key, value)];
+        if (posting.empty() || posting.back() != &*group) {
+          posting.push_back(&*group);
+        }
       }
     }
   }
@@ -45,10 +53,11 @@ class LabelIndex {
     }
     if (group->second.empty()) {
       for (const auto& [key, value] : *labels) {
-        const auto posting = postings_.find(label_term(key, value));
-        std::erase(posting->second, &*group);
-        if (posting->second.empty()) {
-          postings_.erase(posting);
+        const std::size_t hash = hash_of(key, value);
+        Posting& posting = postings_[hash];
+        std::erase(posting, &*group);
+        if (posting.empty()) {
+          postings_.erase(hash);
         }
       }
       groups_.erase(group);
@@ -66,16 +75,20 @@ class LabelIndex {
         visit(group.second);
       }
     };
-    const std::optional<std::vector<const Posting*>> candidates = narrowest(selector);
-    if (!candidates) {
+    const Requirement* requirement = narrowest(selector);
+    if (requirement == nullptr) {
       std::ranges::for_each(groups_, offer);
       return;
     }
-    for (const Posting* posting : *candidates) {
-      for (const Group* group : *posting) {
-        offer(*group);
+    each_posting(*requirement, [&](const std::string& value, const Posting& posting) {
+      for (const Group* group : posting) {
+        // A group that is here by another label's hash must not be visited for that too.
+        const std::string* held = group->first->find(requirement->key);
+        if (held != nullptr && *held == value) {
+          offer(*group);
+        }
       }
-    }
+    });
   }
 
  private:
@@ -88,26 +101,35 @@ class LabelIndex {
   using Group = typename Groups::value_type;
   using Posting = std::vector<const Group*>;
 
-  // The postings of the requirement that the fewest groups meet.
-  [[nodiscard]] std::optional<std::vector<const Posting*>> narrowest(const Selector& selector) const {
-    std::optional<std::vector<const Posting*>> best;
+  [[nodiscard]] static std::size_t hash_of(std::string_view key, std::string_view value) {
+    return 31 * Hash{}(key) + Hash{}(value);
+  }
+
+  template <class Visit>
+  void each_posting(const Requirement& requirement, const Visit& visit) const {
+    const std::string* previous = nullptr;
+    for (const std::string& value : requirement.values) {
+      const auto found = postings_.find(hash_of(requirement.key, value));
+      // Values are sorted, so one that is repeated follows itself.
+      if (found != postings_.end() && (previous == nullptr || *previous != value)) {
+        visit(value, found->second);
+      }
+      previous = &value;
+    }
+  }
+
+  // The requirement that the fewest groups meet. Null if there is no `=` or `in`.
+  [[nodiscard]] const Requirement* narrowest(const Selector& selector) const {
+    const Requirement* best = nullptr;
     std::size_t best_size = 0;
     for (const Requirement& requirement : selector.requirements()) {
       if (requirement.op != Requirement::Operator::In) {
         continue;
       }
-      std::vector<const Posting*> postings;
       std::size_t size = 0;
-      for (const std::string& value : requirement.values) {
-        const auto found = postings_.find(label_term(requirement.key, value));
-        // Values are sorted, so one that is repeated follows itself.
-        if (found != postings_.end() && (postings.empty() || postings.back() != &found->second)) {
-          postings.push_back(&found->second);
-          size += found->second.size();
-        }
-      }
-      if (!best || size < best_size) {
-        best = std::move(postings);
+      each_posting(requirement, [&size](const std::string& /*value*/, const Posting& each) { size += each.size(); });
+      if (best == nullptr || size < best_size) {
+        best = &requirement;
         best_size = size;
       }
     }
@@ -115,7 +137,8 @@ class LabelIndex {
   }
 
   Groups groups_;
-  std::unordered_map<std::string, Posting> postings_;
+  // By the hash of a label, whose text would take more room than its posting. Labels may share one.
+  std::unordered_map<std::size_t, Posting> postings_;
 };
 
 }  // namespace bellows

@@ -43,6 +43,26 @@ TEST(PodIndex, SelectsWhatAScanWouldThroughAnyChanges) {
   EXPECT_GT(selected, 10'000);
 }
 
+TEST(LabelIndex, VisitsEachMatchOnceEvenIfAllLabelsHaveOneHash) {
+  struct Constant {
+    std::size_t operator()(std::string_view /*text*/) const { return 0; }
+  };
+  const std::vector<Labels> labels{Labels{{"app", "a"}, {"tier", "b"}}, Labels{{"app", "b"}}, Labels{{"tier", "a"}}};
+  LabelIndex<std::size_t, Constant> index;
+  for (std::size_t item = 0; item < labels.size(); ++item) {
+    index.add(labels[item], item);
+  }
+  const auto select = [&index] {
+    std::vector<std::size_t> found;
+    index.select(Selector::parse("app in (a,b)").value(),
+                 [&found](const std::vector<std::size_t>& group) { found.push_back(group.at(0)); });
+    return found;
+  };
+  EXPECT_EQ(select(), (std::vector<std::size_t>{0, 1}));
+  EXPECT_TRUE(index.remove(labels[0], 0));
+  EXPECT_EQ(select(), std::vector<std::size_t>{1});
+}
+
 TEST(PodIndex, LetsGoOfADeletedPod) {
   PodIndex index;
   const auto pod = std::make_shared<Pod>(Pod{{.ns = "shop", .name = "web", .labels = Labels{{"app", "web"}}}});
