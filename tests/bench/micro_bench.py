@@ -19,6 +19,8 @@ def row(case: Json) -> list[str]:
         return [case["name"], "", "", f"Failed: {case['error_message']}"]
     counters = [f"{name} {value:,.6g}" for name, value in case.items()
                 if isinstance(value, (int, float)) and name not in STANDARD_FIELDS]
+    if "label" in case:
+        counters.append(case["label"])
     return [case["name"], *(f"{case[time]:,.2f} {case['time_unit']}" for time in ("real_time", "cpu_time")),
             ", ".join(counters)]
 
