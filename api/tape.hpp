@@ -79,6 +79,7 @@ class Tape {
 template <class Literal>
 [[nodiscard, gnu::always_inline]] inline bool is(std::string_view text, const Literal& literal) {
   constexpr std::size_t length = sizeof literal - 1;
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the sizes are equal.
   return text.size() == length && std::memcmp(text.data(), literal, length) == 0;
 }
 
@@ -104,6 +105,7 @@ template <class... Literals>
     const std::string_view name = key.text();
     unsigned index = 0;
     // Of two fields with one name, the first counts.
+    // NOLINTNEXTLINE(bugprone-inc-dec-in-conditions): only || and && lie between, which fix the order.
     if (((is(name, keys) || (++index, false)) || ...) && (found & (1U << index)) == 0) {
       found |= 1U << index;
       values[index] = key.step().json();
