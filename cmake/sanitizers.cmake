@@ -50,6 +50,7 @@ function(bellows_share_precompiled_headers)
              unordered_map unordered_set variant vector fmt/format.h tl/expected.hpp boost/json/value.hpp)
   bellows_precompile(product_headers ${common})
   bellows_precompile(test_headers ${common} gmock/gmock.h)
+  target_compile_definitions(test_headers PRIVATE GTEST_HAS_PTHREAD=1)  # As the GTest package does.
   get_directory_property(product BUILDSYSTEM_TARGETS)
   get_directory_property(tests DIRECTORY tests BUILDSYSTEM_TARGETS)
   list(FILTER product INCLUDE REGEX "^bellows_(api|model|policies|runtime|informers|actors|cli)$")
