@@ -112,4 +112,5 @@ def test_events_that_hang_delay_no_scale(ns, proxy, launch, gadget):
         ns.set_external("web", 50)
         ns.wait_for_replicas("web", 5, GADGET)
         assert len(held) == 1  # So Bellows has not yet given up on it.
-    wait_for("both Events", lambda: len(ns.items(EVENT)) == 2)
+    # A slow machine takes two steps to get to 5, and so has a third Event.
+    wait_for("the held Event and the next", lambda: len(ns.items(EVENT)) >= 2)
