@@ -21,8 +21,12 @@ void append(std::string& packed, std::string_view text) {
 }
 
 std::string pack(const Decision& decision) {
+  std::size_t size = decision.reason.size() + decision.message.size() + 2;
+  for (const Step& step : decision.steps) {
+    size += step.reason.size() + step.message.size() + 2;
+  }
   std::string packed;
-  packed.reserve(max_packed_bytes);
+  packed.reserve(std::min(size, max_packed_bytes));
   append(packed, decision.reason);
   append(packed, decision.message);
   for (auto step = decision.steps.begin(); step != decision.steps.end(); ++step) {
@@ -47,6 +51,14 @@ std::string take_text(std::string_view& packed) {
   return printable(text);
 }
 
+// A reading that hovers at its target goes from one of these reasons to the other at every sample.
+bool same_reason(std::string_view left, std::string_view right) {
+  const auto at_rest = [](std::string_view reason) {
+    return reason == "NoChangeNeeded" || reason == "WithinTolerance";
+  };
+  return left == right || (at_rest(left) && at_rest(right));
+}
+
 bool passes(std::string_view wanted, std::string_view actual) { return wanted.empty() || wanted == actual; }
 
 }  // namespace
@@ -64,7 +76,7 @@ DecisionLog::Novelty DecisionLog::add(const Decision& decision) {
     const Entry& last = entries.back();
     latest_.erase(last.sequence);
     if (last.current == decision.current && last.desired == decision.desired && last.applied == decision.applied &&
-        first_text(last.texts) == decision.reason) {
+        same_reason(first_text(last.texts), decision.reason)) {
       novelty = Novelty::Repeat;
       entries.pop_back();
     } else {
