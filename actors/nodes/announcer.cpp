@@ -84,7 +84,7 @@ void Announcer::publish_status(const Survey& survey, std::span<const std::int32_
   if (!options_.write_status || restrained() || writing_status_) {
     return;
   }
-  const std::optional<StatusReport::Text> text = report_.next(survey, unneeded, mandate_.context().clock().now());
+  const std::optional<StatusReport::Text> text = report_.next(survey, unneeded, mandate_.context().clock().wall());
   if (!text) {
     return;
   }

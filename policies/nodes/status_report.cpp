@@ -10,8 +10,6 @@
 namespace bellows::nodes {
 namespace {
 
-constexpr Duration heartbeat = 5min;
-
 // As Go prints a time.
 std::string go_time(WallTime time) {
   std::string text = format_micro_time(time);
@@ -140,16 +138,15 @@ class StatusReport::Writer {
 };
 
 std::optional<StatusReport::Text> StatusReport::next(const Survey& survey, std::span<const std::int32_t> unneeded,
-                                                     Now now) {
-  Writer timeless(transitions_, WallTime{}, now.wall);
+                                                     WallTime now) {
+  Writer timeless(transitions_, WallTime{}, now);
   std::string content = timeless.write(survey, unneeded);
   transitions_ = std::move(timeless.transitions);
-  if (content == last_ && now.boot < last_at_ + heartbeat) {
+  if (content == last_) {
     return std::nullopt;
   }
   last_ = std::move(content);
-  last_at_ = now.boot;
-  return Text{go_time(now.wall), Writer(transitions_, now.wall, now.wall).write(survey, unneeded)};
+  return Text{go_time(now), Writer(transitions_, now, now).write(survey, unneeded)};
 }
 
 }  // namespace bellows::nodes

@@ -17,9 +17,9 @@ class StatusReport {
     std::string yaml;
   };
 
-  // Empty if nothing but the time would differ from the last one, and that is under 5 minutes old. `unneeded` is by
+  // Empty if nothing but the time would differ from the last one. `unneeded` is by
   // position in the survey's groups.
-  [[nodiscard]] std::optional<Text> next(const Survey& survey, std::span<const std::int32_t> unneeded, Now now);
+  [[nodiscard]] std::optional<Text> next(const Survey& survey, std::span<const std::int32_t> unneeded, WallTime now);
   // The last one was not stored.
   void forget() { last_.clear(); }
 
@@ -32,7 +32,6 @@ class StatusReport {
 
   std::map<std::string, Transition> transitions_;  // By section.
   std::string last_;                               // The last report, without its times.
-  Instant last_at_{};
 };
 
 }  // namespace bellows::nodes

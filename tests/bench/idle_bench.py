@@ -1,10 +1,8 @@
 """Measures what Bellows costs with every controller on, default timers, steady readings and nothing to scale.
 
-The exit code is 1 if it used 0.5% of a core or more, or wrote anything but its Lease and the heartbeat of the node
-autoscaler's status ConfigMap, which is due every 5 minutes.
+The exit code is 1 if it used 0.5% of a core or more, or wrote anything but its Lease.
 """
 import argparse
-import math
 import sys
 import time
 from collections import Counter
@@ -23,7 +21,6 @@ from sandbox.tables import markdown
 GROUPS, SETS = 3, 10
 PODS_A_NODE = 10  # They request five eighths of it, so no node is a candidate for removal.
 TARGET_PERCENT = 0.5
-STATUS_CONFIG_MAP, HEARTBEAT_SECONDS = "cluster-autoscaler-status", 300
 
 
 def populate(fleet: Fleet, workloads: int) -> None:
@@ -56,17 +53,14 @@ def measure(bellows: Replica, seconds: int) -> bool:
     after = footprint(bellows.process.pid)
     percent = 100 * (after.cpu_seconds - before.cpu_seconds) / seconds
     requests = bellows.requests()[earlier_requests:]
-    writes = bellows.writes()[earlier_writes:]
-    others = Counter(f"{write.verb} {write.resource}" for write in writes if write.name != STATUS_CONFIG_MAP)
-    heartbeats = len(writes) - others.total()
+    writes = Counter(f"{write.verb} {write.resource}" for write in bellows.writes()[earlier_writes:])
     check_at_work(bellows)
     print(markdown(["", "Bellows"], [
         ("CPU, as a share of a core", f"{percent:.2f}%"), ("Resident memory", f"{after.resident_mib:.0f} MiB"),
         ("API requests", len(requests)),
         ("Those for the Lease", sum(request.resource == "leases" for request in requests)),
-        ("Writes of the status ConfigMap", heartbeats),
-        ("Other writes", ", ".join(f"{count} × {write}" for write, count in others.items()) or 0)]))
-    return percent < TARGET_PERCENT and not others and heartbeats <= math.ceil(seconds / HEARTBEAT_SECONDS)
+        ("Other writes", ", ".join(f"{count} × {write}" for write, count in writes.items()) or 0)]))
+    return percent < TARGET_PERCENT and not writes
 
 
 def main() -> int:
@@ -75,8 +69,7 @@ def main() -> int:
     parser.add_argument("--nodes", type=int, default=30,
                         help=f"each brings an autoscaler and {PODS_A_NODE} pods (default %(default)s)")
     parser.add_argument("--warm-up", type=int, default=45, metavar="SECONDS", help="(default %(default)s)")
-    parser.add_argument("--window", type=int, default=330, metavar="SECONDS",
-                        help="(default %(default)s, so that it holds a heartbeat)")
+    parser.add_argument("--window", type=int, default=120, metavar="SECONDS", help="(default %(default)s)")
     options = parser.parse_args()
     if options.nodes < GROUPS or options.window < 1:
         parser.error(f"it takes at least {GROUPS} nodes and a window of 1 s")

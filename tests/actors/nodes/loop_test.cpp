@@ -138,10 +138,16 @@ TEST_F(NodeLoop, AStuckClusterNeitherSpinsNorRepeatsItself) {
   simulation.advance(4min);
   EXPECT_EQ(writes("a", "/events").size(), 1);
   EXPECT_EQ(writes("a", "configmaps").size(), 2) << "a patch that finds none, and its creation";
-  simulation.advance(70s);
-  EXPECT_EQ(writes("a", "configmaps").size(), 3);
   EXPECT_THAT(api.field(status, "/data/status"),
               HasSubstr(R"(nodeGroups:\n  - name: MachineDeployment/shop/g\n    health:\n      status: Healthy)"));
+}
+
+TEST_F(NodeLoop, AnIdleClusterCostsNoWriteButTheLease) {
+  add_group("g", 0);
+  run();
+  const std::size_t at_start = writes("a").size();
+  simulation.advance(20min);
+  EXPECT_EQ(writes("a").size(), at_start);
 }
 
 TEST_F(NodeLoop, ItOnlyExplainsWhileClusterAutoscalerRenewsItsLease) {
