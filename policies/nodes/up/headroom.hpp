@@ -44,7 +44,4 @@ class Headroom {
 inline constexpr std::string_view cluster_full_reason = "MaxNodesTotalReached";
 inline constexpr std::string_view resource_limit_reason = "ResourceLimitReached";
 
-// Whether nodes bought for one group may as well be the other's.
-[[nodiscard]] bool similar(const NodeTemplate& left, const NodeTemplate& right, const BalanceSettings& settings);
-
 }  // namespace bellows::nodes

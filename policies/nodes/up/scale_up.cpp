@@ -5,6 +5,7 @@
 #include <memory>
 #include <ranges>
 
+#include "policies/nodes/up/balance.hpp"
 #include "policies/nodes/up/buyer.hpp"
 #include "policies/nodes/up/explain.hpp"
 #include "policies/nodes/up/wording.hpp"

@@ -6,6 +6,7 @@
 #include <gmock/gmock.h>
 
 #include "policies/nodes/totals.hpp"
+#include "policies/nodes/up/balance.hpp"
 #include "policies/nodes/up/headroom.hpp"
 #include "tests/policies/nodes/up/scene.hpp"
 
