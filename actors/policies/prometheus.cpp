@@ -6,10 +6,9 @@
 #include <set>
 #include <vector>
 
-#include <boost/url/encode.hpp>
-#include <boost/url/rfc/unreserved_chars.hpp>
 #include <fmt/core.h>
 
+#include "api/resource.hpp"
 #include "api/text.hpp"
 #include "model/policy.hpp"
 #include "runtime/log.hpp"
@@ -114,8 +113,7 @@ class Prometheus final : public ReplicaPolicy {
                           fmt::format("the namespace {} is not in Bellows' --prometheus-namespaces", query.ns));
     }
     // The timeout stops the server from working on an answer that nobody waits for any more.
-    context_.get(prometheus_endpoint,
-                 "/api/v1/query?timeout=7s&query=" + boost::urls::encode(promql, boost::urls::unreserved_chars),
+    context_.get(prometheus_endpoint, "/api/v1/query?timeout=7s&query=" + percent_encode(promql),
                  [this, reply, target](const Result<PolicyResponse>& response) {
                    if (!response) {
                      tell_the_operator(response.error());

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include <boost/algorithm/string/case_conv.hpp>
 #include <fmt/format.h>
 
+#include "api/lower_case.hpp"
 #include "api/quantity.hpp"
 
 namespace bellows::cli {
@@ -49,7 +49,7 @@ bool SavedMetrics::add(std::string_view group, std::string_view kind, Json json)
     const Json ns = described[described["kind"].text() == "Namespace" ? "name" : "namespace"];
     custom_[{name.string(), ns.string(), described["kind"].string()}][described["name"].string()] = json.dump();
   } else if (group == "external.metrics.k8s.io" && kind == "ExternalMetricValue") {
-    const std::string name = boost::to_lower_copy(json.required("metricName").string());
+    const std::string name = lower_case(json.required("metricName").string());
     external_[name][decode_labels(json["metricLabels"])] = json.dump();
   } else {
     return false;
@@ -132,7 +132,7 @@ std::vector<std::string_view> SavedMetrics::values_for(const hpa::View& view, co
     for (const Pod* pod : view.pods().select(query.ns, Selector::parse(query.pod_selector).value())) {
       take("Pod", pod->name);
     }
-  } else if (const auto series = external_.find(boost::to_lower_copy(query.metric)); series != external_.end()) {
+  } else if (const auto series = external_.find(lower_case(query.metric)); series != external_.end()) {
     const Result<Selector> selector = Selector::parse(query.metric_selector);
     for (const auto& [labels, json] : series->second) {
       if (selector && selector->matches(labels)) {

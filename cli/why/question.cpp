@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 
 #include <fmt/core.h>
 
+#include "api/lower_case.hpp"
 #include "api/resource.hpp"
 
 namespace bellows::cli::why {
@@ -34,12 +34,6 @@ constexpr std::array<KnownKind, 15> kinds{{
     {Kind::Machine, "ma", Family::Group},
     {Kind::ProvisioningRequest, "provreq", Family::Request},
 }};
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  std::ranges::transform(lower, lower.begin(), [](unsigned char each) { return std::tolower(each); });
-  return lower;
-}
 
 // What comes before the first `separator`, and what after.
 std::pair<std::string_view, std::string_view> cut(std::string_view text, char separator) {

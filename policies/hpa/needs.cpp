@@ -1,10 +1,10 @@
 #include "policies/hpa/needs.hpp"
 
 #include <algorithm>
-#include <cctype>
 
 #include <fmt/core.h>
 
+#include "api/lower_case.hpp"
 #include "api/text.hpp"
 #include "policies/hpa/gate.hpp"
 
@@ -30,11 +30,6 @@ std::optional<Query> query_for(const MetricSpec& metric, const std::string& ns, 
     query.source = source.type == MetricType::Object ? Source::Object : Source::External;
   }
   return query;
-}
-
-std::string lower_case(std::string text) {
-  std::ranges::transform(text, text.begin(), [](unsigned char each) { return static_cast<char>(std::tolower(each)); });
-  return text;
 }
 
 tl::unexpected<std::string> refuse(std::string_view name) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <charconv>
 #include <ranges>
 
@@ -11,6 +10,7 @@
 #include <boost/url/url.hpp>
 #include <fmt/core.h>
 
+#include "api/lower_case.hpp"
 #include "api/text.hpp"
 
 namespace bellows {
@@ -47,12 +47,6 @@ bool within(const std::string& host, std::string_view cidr) {
     }
   }
   return true;
-}
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  std::ranges::transform(lower, lower.begin(), [](unsigned char each) { return std::tolower(each); });
-  return lower;
 }
 
 bool exempts(std::string entry, const NetAddress& server) {

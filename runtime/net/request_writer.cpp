@@ -4,9 +4,9 @@
 #include <iterator>
 #include <vector>
 
-#include <boost/url/encode.hpp>
-#include <boost/url/rfc/unreserved_chars.hpp>
 #include <fmt/core.h>
+
+#include "api/resource.hpp"
 
 namespace bellows {
 namespace {
@@ -48,7 +48,7 @@ Result<RequestWriter> RequestWriter::make(const ClusterConfig& config, const std
   }
   for (const auto& [key, values] : as.extra) {
     for (const std::string& value : values) {
-      headers.emplace_back("Impersonate-Extra-" + boost::urls::encode(key, boost::urls::unreserved_chars), value);
+      headers.emplace_back("Impersonate-Extra-" + percent_encode(key), value);
     }
   }
   RequestWriter writer;
