@@ -43,9 +43,8 @@ ReadBytes in_pieces(std::string_view text) {
 }
 
 void check_writing(Json object) {
-  const std::optional<Parts> from_json = parts_of(bytes_of(cli::write_json(object)));
-  require(!from_json || parts_of(bytes_of(cli::write_yaml(object))).has_value(),
-          "the YAML that is written can be read");
+  const Result<std::string> again = decode_json(cli::write_json(object), [](Json root) { return root.dump(); });
+  require(again == object.dump(), "an object survives being written as JSON");
 }
 
 // What YAML gave has each key once, so it comes back exactly.
