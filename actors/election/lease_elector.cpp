@@ -114,7 +114,10 @@ void LeaseElector::won(const Lease& lease, Instant sent) {
   const Instant valid_until = sent + settings_.renew_deadline;
   if (!tenure_.extend(valid_until)) {
     step_down("it was not renewed in time");
-    if (!resigning_ && now() < valid_until) {
+    // Another process would have had to wait for the Lease to run out, which gives our last writes time to land. A new
+    // term of our own knows as little of them, so it must wait too.
+    const bool stragglers = tenure_.gate().writes_in_flight() || tenure_.gate().write_in_doubt();
+    if (!resigning_ && !stragglers && now() < valid_until) {
       tenure_.begin(valid_until);
       log::info("took the lease {}/{}: term {} begins", settings_.ns, settings_.name,
                 static_cast<std::uint64_t>(*tenure_.term()));
