@@ -12,7 +12,7 @@ namespace {
 constexpr Duration fresh_verdict = 10s;
 // Timers that end close together share an iteration.
 constexpr Duration shortest_rest = 500ms;
-// After this a resize whose answer was lost has landed and shown, or never will.
+// After this a resize whose answer was lost has landed, or never will.
 constexpr Duration doubt_period = 30s;
 
 bool newly_pending(const Change& change, const Settings& settings, WallTime now) {
@@ -24,8 +24,9 @@ bool newly_pending(const Change& change, const Settings& settings, WallTime now)
 }  // namespace
 
 NodeLoop::NodeLoop(Context& context, const Surroundings& surroundings, const ApiClient::Address& management, Term term,
-                   View& view, const Options& options)
+                   View& view, Feed& feed, const Options& options)
     : mandate_(context, surroundings, term),
+      feed_(feed),
       planner_(options.settings, {options.ns, std::string(priority_config_map_name)}, context.clock().now()),
       announcer_(mandate_, options),
       telemetry_(*surroundings.registry, options),
@@ -38,6 +39,9 @@ NodeLoop::NodeLoop(Context& context, const Surroundings& surroundings, const Api
 
 void NodeLoop::changed(const Changes& changes) {
   const Now now = workshop_.now();
+  if (changes.relisted) {
+    look_by(now.boot);
+  }
   for (const Change& change : changes.items) {
     if (changes.kind == Kind::Pod && newly_pending(change, workshop_.options.settings, now.wall)) {
       pace_.pod_pending(now.boot);
@@ -66,7 +70,7 @@ void NodeLoop::iterate() {
   const Now now = workshop_.now();
   const bool batch_closed = pace_.begin(now.boot);
   infrastructure_.refresh();
-  const bool may_buy = infrastructure_.settled() && now.boot >= buy_nothing_until_;
+  const bool may_buy = infrastructure_.settled() && !doubt_.pending() && feed_.caught_up();
   announcer_.set_restraint(restraint());
   Iteration iteration =
       planner_.iterate({.view = workshop_.view,
@@ -79,9 +83,6 @@ void NodeLoop::iterate() {
   explain(iteration);
   if (iteration.recheck_at) {
     pace_.look_by(std::max(*iteration.recheck_at, mandate_.now() + shortest_rest));
-  }
-  if (now.boot < buy_nothing_until_) {
-    pace_.look_by(buy_nothing_until_);
   }
 
   if (announcer_.restrained()) {
@@ -156,12 +157,19 @@ void NodeLoop::write_soft_taints(const ScaleDownPlan& plan) {
   }
 }
 
+// A watch may be broken, silent or late, so only a fresh list shows whether the raise has landed.
+void NodeLoop::await_lost_raise() {
+  Context& context = mandate_.context();
+  doubt_ = context.after(doubt_period,
+                         [this, &context] { feed_.catch_up(ClusterApiProvider::kinds(), context.random().next()); });
+}
+
 void NodeLoop::finish(Errands::Outcome outcome) {
   errands_.reset();
   const Instant now = mandate_.now();
   pace_.end(now, outcome.productive || began_removal_);
   if (outcome.in_doubt) {
-    buy_nothing_until_ = now + doubt_period;
+    await_lost_raise();
   }
   if (outcome.decide_again) {
     pace_.look_by(now + retries_.next());

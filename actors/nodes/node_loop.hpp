@@ -5,6 +5,7 @@
 #include "actors/nodes/errands.hpp"
 #include "actors/nodes/infrastructure_reader.hpp"
 #include "actors/nodes/removals.hpp"
+#include "informers/feed.hpp"
 #include "runtime/backoff.hpp"
 
 namespace bellows::nodes {
@@ -14,7 +15,7 @@ class NodeLoop {
  public:
   // The view must have synced.
   NodeLoop(Context& context, const Surroundings& surroundings, const ApiClient::Address& management, Term term,
-           View& view, const Options& options);
+           View& view, Feed& feed, const Options& options);
 
   // Call once the view has applied them.
   void changed(const Changes& changes);
@@ -23,6 +24,7 @@ class NodeLoop {
   void schedule();
   void look_by(Instant time);
   void iterate();
+  void await_lost_raise();
   [[nodiscard]] std::optional<Step> restraint() const;
   void explain(const Iteration& iteration);
   void explain_only(const Iteration& iteration);
@@ -30,6 +32,7 @@ class NodeLoop {
   void finish(Errands::Outcome outcome);
 
   Mandate mandate_;
+  Feed& feed_;
   std::shared_ptr<void> alive_ = std::make_shared<int>();
   Planner planner_;
   Announcer announcer_;
@@ -40,7 +43,7 @@ class NodeLoop {
   Pace pace_;
   std::optional<Errands> errands_;  // Set during an iteration.
   bool began_removal_ = false;
-  Instant buy_nothing_until_{};
+  Timer doubt_;  // Pending while a raise whose answer was lost may yet land.
   Backoff retries_{100ms, 10s};
   Timer next_;
 };

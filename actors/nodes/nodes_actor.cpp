@@ -52,7 +52,7 @@ class NodesActor final : public NodeAutoscaler {
   void begin_when_informed() {
     const bool informed = !view_.loads() || samples_.deliver(view_, *view_.loads(), context_.clock().wall());
     if (informed && !loop_ && term_ && view_.synced() && feed_.caught_up()) {
-      loop_.emplace(context_, surroundings_, management_, *term_, view_, options_);
+      loop_.emplace(context_, surroundings_, management_, *term_, view_, feed_, options_);
     }
   }
 

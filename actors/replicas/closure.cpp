@@ -1,6 +1,7 @@
 #include "actors/replicas/closure.hpp"
 
 #include "policies/replicas/sizing.hpp"
+#include "runtime/random.hpp"
 
 namespace bellows::replicas {
 namespace {
@@ -18,16 +19,18 @@ void Closure::vacate(Vacate request) {
 void Closure::reopen(const std::optional<Shrink>& shrink) {
   request_.reset();
   if (shrink) {
-    sent_.push_back({*shrink, shrink->certain ? Timer() : context_.after(doubt_period, wake_)});
+    // A watch may be broken, silent or late, so only a fresh list shows that the write has not landed.
+    const auto list = [this] { feed_.catch_up({Kind::StatefulSet}, context_.random().next()); };
+    sent_.push_back({*shrink, shrink->certain ? Timer() : context_.after(doubt_period, list)});
   }
 }
 
-Ordinal Closure::limit(const Shape& shape, std::int64_t demand, bool cache_live) {
+Ordinal Closure::limit(const Shape& shape, std::int64_t demand) {
   const Workload& stateful_set = *shape.stateful_set;
   sent_.remove_if([&](const Sent& sent) {
     const bool overtaken =
         stateful_set.uid != sent.shrink.stateful_set_uid || stateful_set.generation > sent.shrink.generation;
-    return overtaken || (!sent.shrink.certain && !sent.doubt.pending() && cache_live);
+    return overtaken || (!sent.shrink.certain && !sent.doubt.pending() && feed_.caught_up());
   });
   Ordinal lowest = max_pool_pods;
   for (const Sent& sent : sent_) {

@@ -12,13 +12,14 @@ namespace bellows::replicas {
 // Which of a pool's top ordinals the scheduler must keep empty, for a shrink that is being prepared or has been sent.
 class Closure {
  public:
-  explicit Closure(Context& context, std::function<void()> wake) : context_(context), wake_(std::move(wake)) {}
+  // Call limit() again when the feed has caught up.
+  Closure(Context& context, Feed& feed) : context_(context), feed_(feed) {}
 
   void vacate(Vacate request);
   void reopen(const std::optional<Shrink>& shrink);
 
   // The lowest closed ordinal, which is above every pod's if none is closed.
-  [[nodiscard]] Ordinal limit(const Shape& shape, std::int64_t demand, bool cache_live);
+  [[nodiscard]] Ordinal limit(const Shape& shape, std::int64_t demand);
   // Call once the pods from limit() up have been given up in the ledger.
   void answer_if(const std::function<bool(Ordinal from)>& empty_from);
 
@@ -27,11 +28,11 @@ class Closure {
 
   struct Sent {
     Shrink shrink;
-    Timer doubt;  // Pending while a write whose answer was lost may still show.
+    Timer doubt;  // Pending while a write whose answer was lost may still land.
   };
 
   Context& context_;
-  std::function<void()> wake_;
+  Feed& feed_;
   std::optional<Vacate> request_;
   Stage stage_ = Stage::WaitingForRoom;
   std::list<Sent> sent_;

@@ -33,7 +33,7 @@ PoolScheduler::Reporting::Reporting(Workshop& workshop, const PoolPtr& pool)
 PoolScheduler::PoolScheduler(Workshop& workshop, ObjectKey pool)
     : workshop_(workshop),
       pool_(std::move(pool)),
-      closure_(workshop.mandate.context(), [this] { wake(); }),
+      closure_(workshop.mandate.context(), workshop.feed),
       writer_(
           workshop.mandate, workshop.decoder,
           {.assignment =
@@ -150,7 +150,7 @@ void PoolScheduler::follow_shape() {
 }
 
 void PoolScheduler::arrange(std::int64_t demand) {
-  const Ordinal limit = closure_.limit(*shape_, demand, workshop_.view.live());
+  const Ordinal limit = closure_.limit(*shape_, demand);
   if (limit == std::exchange(limit_, limit)) {
     return;
   }

@@ -17,6 +17,7 @@ class PoolScheduler {
   struct Workshop {
     Mandate& mandate;
     View& view;
+    Feed& feed;
     prometheus::Registry& registry;
     Decoder decoder{};
   };

@@ -7,8 +7,8 @@ namespace {
 // The scheduler during one term.
 class Pools {
  public:
-  Pools(Context& context, const Surroundings& surroundings, Term term, View& view)
-      : mandate_(context, surroundings, term), workshop_{mandate_, view, *surroundings.registry} {
+  Pools(Context& context, const Surroundings& surroundings, Term term, View& view, Feed& feed)
+      : mandate_(context, surroundings, term), workshop_{mandate_, view, feed, *surroundings.registry} {
     for (const auto& [uid, set] : view.sets()) {
       of(set->pool).set_changed(set);
     }
@@ -22,6 +22,11 @@ class Pools {
     if (changes.kind == Kind::VirtualReplicaSet) {
       for (const Change& change : changes.items) {
         set_changed(as<VirtualReplicaSet>(change.before), as<VirtualReplicaSet>(change.after));
+      }
+    }
+    if (changes.relisted) {
+      for (auto& [key, pool] : pools_) {
+        pool.wake();
       }
     }
     for (const ObjectKey& pool : touched) {
@@ -105,7 +110,7 @@ class SchedulerActor final : public PlacementScheduler {
     if (!std::exchange(pods_relisted_, true) && view_.placed_on_unknown_pod()) {
       return feed_.catch_up({Kind::Pod}, context_.random().next());
     }
-    pools_.emplace(context_, surroundings_, *term_, view_);
+    pools_.emplace(context_, surroundings_, *term_, view_, feed_);
     for (auto& [pool, request] : std::exchange(early_, {})) {
       on(std::move(request));
     }

@@ -114,6 +114,21 @@ TEST_F(NodeLoop, NothingIsBoughtTwiceWhenTheWatchLagsOrAnAnswerIsLost) {
   EXPECT_EQ(size("g") + size("h"), 2);
 }
 
+TEST_F(NodeLoop, NothingIsBoughtTwiceWhenARaiseLandsLateAndTheWatchNeverShowsIt) {
+  never_boot = {"g", "h"};
+  add_group("g", 0);
+  add_group("h", 0);
+  run();
+  api.mute_watches({.path_has = "machinedeployments"});
+  api.inject({.verb = Write, .path_has = "/scale"}, fault::Late{3s}, 1);
+  add_pod("first", "3");
+  simulation.advance(2min);
+  EXPECT_EQ(size("g") + size("h"), 1);
+  add_pod("second", "3");
+  simulation.advance(5s);
+  EXPECT_EQ(size("g") + size("h"), 2);
+}
+
 TEST_F(NodeLoop, AGroupWhoseNodesNeverComeIsGivenUpForAnother) {
   options.nodes.settings.group_defaults.provision_time = 1min;
   options.nodes.settings.scale_up.expanders = {"priority"};
@@ -252,6 +267,27 @@ TEST_F(NodeLoop, ARequestThatCannotBeServedSaysWhyAndStopsNoOther) {
   EXPECT_EQ(condition(request("working"), "Provisioned"), "True CapacityIsFound");
   EXPECT_FALSE(api.get(request("old")));
   EXPECT_LE(writes("a", "/unwritable/").size(), 8);
+}
+
+TEST(NodeLoopAcrossTerms, ALeaderThatRegainsItsLeaseDoesNotBuyWhatItsLastTermMayHaveBought) {
+  Farm farm;
+  farm.add_group("a", 0);
+  farm.add_group("b", 0);
+  farm.options.nodes.settings.scale_down.enabled = false;
+  farm.start("a");
+  farm.simulation.advance(5s);
+  // The term lapses with a raise on its way, and the Lease is renewed before that lands.
+  const FakeApi::FaultId cut = farm.api.inject({.path_has = "/leases/bellows"}, fault::CutOff{});
+  const FakeApi::FaultId held = farm.api.inject({.verb = Match::Verb::Write, .path_has = "/scale"}, fault::Hold{});
+  farm.add_pod("web", "3");
+  ASSERT_TRUE(farm.await([&farm] { return !farm.leading("a"); }));
+  farm.api.lift(cut);
+  farm.simulation.advance(4900ms);
+  EXPECT_EQ(farm.writes("a", "/scale").size(), 1U);
+  farm.api.lift(held);
+  EXPECT_TRUE(farm.await_leader("a"));
+  farm.simulation.advance(1min);
+  EXPECT_EQ(farm.size("a") + farm.size("b"), 1);
 }
 
 }  // namespace

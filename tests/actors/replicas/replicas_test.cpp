@@ -282,6 +282,18 @@ TEST_F(Replicas, NothingShrinksOnALostWatchOrWithUnwatchedNamespaces) {
   EXPECT_EQ(size(), 0);
 }
 
+TEST_F(Replicas, NothingIsPlacedOnThePodsOfAShrinkWhoseAnswerIsLostAndThatNoWatchShows) {
+  add_set("a", 10);
+  run(3);
+  api.mute_watches({.path_has = "/statefulsets"});
+  api.mute_watches({.path_has = "/pods"});
+  api.inject({.verb = Match::Verb::Write, .path_has = "/scale"}, fault::LoseReply{}, 1);
+  ASSERT_TRUE(simulation.advance_until([this] { return size() == 1; }, 1min));
+  resize_set("a", 30);
+  EXPECT_FALSE(simulation.advance_until([this] { return shares("a").rbegin()->first >= size(); }, 1min));
+  EXPECT_EQ(std::pair(size(), shares("a")), std::pair(3, Shares{{0, 10}, {1, 10}, {2, 10}}));
+}
+
 TEST_F(Replicas, WhatIsMissingIsNamedAndPlacementsStay) {
   add_set("a", 5);
   run(1);
