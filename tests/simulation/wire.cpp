@@ -109,13 +109,15 @@ void Wire::send(HttpRequest request, std::function<void(HttpResult)> done) {
     return later(request.timeout,
                  [then = std::move(done)] { then(failure(TransportError{NotSent, "connecting took too long"})); });
   }
-  // A pause uses up none of the timeout: on waking, the socket may well be served before the overdue timer.
-  request.timeout -= connect_delay;
-  later(connect_delay, [this, sent = std::move(request), then = std::move(done)] { connected(sent, then); });
+  const Instant deadline = simulation_.boot() + request.timeout;
+  later(connect_delay, [this, deadline, sent = std::move(request), then = std::move(done)] {
+    // After a pause the socket may well be served before the overdue timer.
+    connected(sent, std::max(deadline, simulation_.boot() + 10ms), then);
+  });
 }
 
-void Wire::connected(HttpRequest request, Done done) {
-  const Instant deadline = simulation_.boot() + request.timeout;
+void Wire::connected(HttpRequest request, Instant deadline, Done done) {
+  request.timeout = deadline - simulation_.boot();
   // Only a cache lists in pages.
   const std::string listed = request.target.find("limit=") != std::string::npos ? last_segment(request.target) : "";
   server_->send(std::move(request), [this, deadline, listed, then = std::move(done)](HttpResult result) {

@@ -49,7 +49,7 @@ class Wire final : public Transport {
   class WatchHandle;
   using Done = std::function<void(HttpResult)>;
 
-  void connected(HttpRequest request, Done done);
+  void connected(HttpRequest request, Instant deadline, Done done);
   void later(Duration delay, std::function<void()> action);
 
   Simulation& simulation_;
