@@ -15,10 +15,10 @@ bellows_folder(api PUBLIC fmt::fmt tl::expected Boost::json PRIVATE simdjson::si
 bellows_folder(model PUBLIC bellows_api)
 bellows_folder(policies PUBLIC bellows_model cctz::cctz PRIVATE re2::re2 yaml-cpp)
 bellows_folder(runtime PUBLIC bellows_model spdlog::spdlog prometheus-cpp::core
-               PRIVATE caf::core Boost::url OpenSSL::SSL yaml-cpp)
+               PRIVATE caf::core Boost::url OpenSSL::SSL libyaml::libyaml yaml-cpp)
 bellows_folder(informers PUBLIC bellows_runtime PRIVATE caf::core)
 bellows_folder(actors PUBLIC bellows_informers bellows_policies PRIVATE caf::core)
-bellows_folder(cli PUBLIC bellows_actors PRIVATE CLI11::CLI11)
+bellows_folder(cli PUBLIC bellows_actors PRIVATE CLI11::CLI11 libyaml::libyaml)
 bellows_folder(testing PUBLIC bellows_policy)
 bellows_embed_page(bellows_runtime)
 bellows_keep_registrations(bellows_policies bellows_actors)

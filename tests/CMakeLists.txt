@@ -9,9 +9,6 @@ bellows_folder(tests/support PUBLIC bellows_runtime GTest::gmock PRIVATE caf::co
 # Every source below tests/<folder> goes into the executable <folder>_tests.
 function(bellows_tests folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  if(NOT sources)
-    return()
-  endif()
   add_executable(${folder}_tests ${sources})
   target_link_libraries(${folder}_tests PRIVATE $<TARGET_NAME_IF_EXISTS:bellows_${folder}> ${ARGN} GTest::gmock_main)
   gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)

@@ -7,7 +7,7 @@ if(BELLOWS_SANITIZER STREQUAL "fuzz")
   bellows_add_only(fuzzer actors/load/wire.cpp cli/manifests/*.cpp informers/page_slicer.cpp informers/watch_framer.cpp
                    informers/wire_reader.cpp policies/schedule/*.cpp runtime/config/yaml*.cpp runtime/kube/api_error.cpp
                    runtime/log.cpp)
-  target_link_libraries(fuzzer PRIVATE bellows_api cctz::cctz spdlog::spdlog)
+  target_link_libraries(fuzzer PRIVATE bellows_api cctz::cctz libyaml::libyaml spdlog::spdlog)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
   return()
 endif()
