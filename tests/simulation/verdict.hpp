@@ -56,7 +56,7 @@ class Verdict {
   [[nodiscard]] const Outcome& outcome() const { return outcome_; }
 
  private:
-  [[nodiscard]] double seconds() const { return (clock_.boot() - began_) / 1.0s; }
+  [[nodiscard]] double seconds() const { return to_seconds(clock_.boot() - began_); }
 
   const Clock& clock_;
   Instant began_;
