@@ -1,5 +1,6 @@
 #include "actors/hpa/autoscaler_loop.hpp"
 
+#include "policies/hpa/held.hpp"
 #include "policies/hpa/status.hpp"
 
 namespace bellows::hpa {
@@ -52,6 +53,7 @@ void AutoscalerLoop::poll(Instant tick) {
 }
 
 void AutoscalerLoop::evaluate_soon() {
+  at_rest_on_.reset();
   if (evaluation_ && evaluation_->writing) {
     evaluation_->outdated = true;
     return;
@@ -88,30 +90,44 @@ void AutoscalerLoop::read_metrics() {
   std::vector<std::optional<Query>> queries = needs(workshop_.view, *evaluation.autoscaler, *evaluation.scale);
   evaluation.readings.resize(queries.size(), failure(""));
   evaluation.reading_times.resize(queries.size());
+  evaluation.seen = {evaluation.scale->resource_version, std::vector<MetricsReader::Digest>(queries.size())};
   for (std::size_t index = 0; index < queries.size(); ++index) {
     if (!queries[index]) {
       continue;
     }
     ++evaluation.awaited;
     const auto pods = static_cast<std::size_t>(std::max(evaluation.scale->replicas, 0));
-    workshop_.metrics.read(*std::move(queries[index]), pods,
-                           [this, index, weak = std::weak_ptr(evaluation_)](const Fetched& fetched) {
-                             if (weak.expired()) {
-                               return;
-                             }
-                             evaluation_->readings[index] = fetched;
-                             evaluation_->reading_times[index] = workshop_.mandate.now() - evaluation_->began;
-                             if (--evaluation_->awaited == 0) {
-                               consult();
-                             }
-                           });
+    workshop_.metrics.read(
+        *std::move(queries[index]), pods,
+        [this, index, weak = std::weak_ptr(evaluation_)](const Fetched& fetched, MetricsReader::Digest digest) {
+          if (weak.expired()) {
+            return;
+          }
+          evaluation_->readings[index] = fetched;
+          evaluation_->seen.answers[index] = digest;
+          evaluation_->reading_times[index] = workshop_.mandate.now() - evaluation_->began;
+          if (--evaluation_->awaited == 0) {
+            consult();
+          }
+        });
   }
   if (evaluation.awaited == 0) {
     consult();
   }
 }
 
+// Metrics servers have new samples far less often than a fast poll asks for them. A decision is still made in every
+// sync period, for the sake of pods and timers, so a digest that is equal by chance only delays one that long.
+bool AutoscalerLoop::nothing_new() const {
+  const Options& options = workshop_.options;
+  return at_rest_on_ == evaluation_->seen &&
+         evaluation_->tick + options.poll() < last_decided_ + options.settings.sync_period;
+}
+
 void AutoscalerLoop::consult() {
+  if (nothing_new()) {
+    return evaluation_.reset();
+  }
   Evaluation& evaluation = *evaluation_;
   Context& context = workshop_.mandate.context();
   const std::optional<Briefing> briefing =
@@ -222,6 +238,11 @@ void AutoscalerLoop::finish(Outcome outcome) {
   }
   display_.show(autoscaler(), outcome, std::move(shadow), mandate.now());
   history_ = std::move(outcome.history);
+  const Extras& extras = *autoscaler().spec->extras;
+  const bool at_rest = (outcome.verdict == Verdict::NoChangeNeeded || tolerance_holds(outcome.verdict)) &&
+                       outcome.error == ErrorKind::None && !outcome.recheck_at && extras.policies.empty() &&
+                       !extras.poll_interval;
+  at_rest_on_ = at_rest ? std::optional(std::move(evaluation->seen)) : std::nullopt;
 
   if (std::optional<Step> step = restraint()) {
     outcome.decision.steps.push_back(*std::move(step));

@@ -45,6 +45,14 @@ class AutoscalerLoop {
   void evaluate_soon();
 
  private:
+  // What an evaluation read, as far as is needed to tell that the next has read nothing new.
+  struct Seen {
+    std::string scale_version;
+    std::vector<MetricsReader::Digest> answers;
+
+    bool operator==(const Seen&) const = default;
+  };
+
   struct Evaluation {
     AutoscalerPtr autoscaler;
     Instant tick;
@@ -53,6 +61,7 @@ class AutoscalerLoop {
     Result<Scale> scale = failure("");
     std::vector<Fetched> readings;
     std::vector<Duration> reading_times;
+    Seen seen;
     std::size_t awaited = 0;
     std::shared_ptr<Consultation> consultation;
     std::vector<Advice> advice;
@@ -64,6 +73,7 @@ class AutoscalerLoop {
   void poll(Instant tick);
   void begin(Instant tick, int conflicts = 0);
   void read_metrics();
+  [[nodiscard]] bool nothing_new() const;
   void consult();
   void decide_now();
   void announce_zero(Outcome outcome);
@@ -84,7 +94,8 @@ class AutoscalerLoop {
   History history_;
   std::shared_ptr<Evaluation> evaluation_;  // Handlers hold it weakly: replacing it drops their answers.
   Instant last_decided_{};
-  Instant last_asked_for_{};  // When it was last evaluated at a policy's request.
+  std::optional<Seen> at_rest_on_;  // Set if the last evaluation wanted no change, and waits for nothing.
+  Instant last_asked_for_{};        // When it was last evaluated at a policy's request.
   Display display_;
   Timer extra_evaluation_;
 };

@@ -121,9 +121,8 @@ void MetricsReader::fetch(const Query& query, const Result<std::string>& path) {
   }
   const auto decode = [this, query](const ApiResult& body) {
     if (body) {
-      return answer(query, decode_reading(query, *body).map([](Reading reading) {
-        return std::make_shared<const Reading>(std::move(reading));
-      }));
+      const auto share = [](Reading reading) { return std::make_shared<const Reading>(std::move(reading)); };
+      return answer(query, decode_reading(query, *body).map(share), std::hash<std::string>()(*body));
     }
     if (body.error().kind != ApiError::Kind::NotFound) {
       return answer(query, failure(body.error().message));
@@ -139,10 +138,10 @@ void MetricsReader::fetch(const Query& query, const Result<std::string>& path) {
   api_.get(*path, decode, lane_of(query.source), read_timeout);
 }
 
-void MetricsReader::answer(const Query& query, const Fetched& fetched) {
+void MetricsReader::answer(const Query& query, const Fetched& fetched, Digest digest) {
   const auto waiting = in_flight_.extract(query);
   for (const Handler& handler : waiting.mapped()) {
-    handler(fetched);
+    handler(fetched, digest);
   }
 }
 

@@ -13,7 +13,9 @@ namespace bellows::hpa {
 // autoscalers of a namespace ask for together are read all at once, where that is cheaper.
 class MetricsReader {
  public:
-  using Handler = std::function<void(const Fetched&)>;
+  // Equal answers have equal digests, and others all but never.
+  using Digest = std::size_t;
+  using Handler = std::function<void(const Fetched&, Digest)>;
 
   MetricsReader(Context& context, Api api, Discovery& discovery, const View& view);
 
@@ -31,7 +33,7 @@ class MetricsReader {
   void locate(const Query& query);
   void locate_described(const Query& query, const std::string& version);
   void fetch(const Query& query, const Result<std::string>& path);
-  void answer(const Query& query, const Fetched& fetched);
+  void answer(const Query& query, const Fetched& fetched, Digest digest = 0);
 
   Context& context_;
   Api api_;

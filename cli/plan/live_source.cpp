@@ -177,7 +177,10 @@ std::vector<hpa::Fetched> LiveSource::readings(const std::shared_ptr<const hpa::
                                              *discovery_, *workbench_.make<std::shared_ptr<const hpa::View>>(view));
   });
   return workbench_.gather<hpa::Fetched>(wishes.size(), [&](std::size_t index, Reply<hpa::Fetched> reply) {
-    reader->read(wishes[index].query, wishes[index].pods, std::move(reply));
+    reader->read(wishes[index].query, wishes[index].pods,
+                 [then = std::move(reply)](const hpa::Fetched& fetched, hpa::MetricsReader::Digest /*digest*/) {
+                   then(fetched);
+                 });
   });
 }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include <gtest/gtest.h>
 
@@ -129,6 +130,32 @@ TEST_F(HpaActor, AfterAConflictItDecidesAgainFromTheNewScale) {
   simulation.advance(1s);
   EXPECT_EQ(replicas("web"), 0);
   EXPECT_EQ(condition(hpa_path("web"), "ScalingActive"), "False ScalingDisabled");
+}
+
+TEST_F(HpaActor, AFastPollThatReadsNothingNewDecidesOnceASyncPeriod) {
+  options.hpa.poll_interval = 1s;
+  resolution = 1h;
+  run_web();
+  std::set<WallTime> decided;
+  for (int second = 0; second < 60; ++second) {
+    simulation.advance(1s);
+    const WallTime latest = decisions("a", "web").front().time;
+    EXPECT_LE(simulation.wall() - latest, 15s);
+    decided.insert(latest);
+  }
+  EXPECT_LE(decided.size(), 6);
+
+  load("web", 1000);
+  EXPECT_TRUE(await_replicas("web", 6, 1100ms));
+}
+
+TEST_F(HpaActor, AFastPollAtRestStillNoticesAScaleByHand) {
+  options.hpa.poll_interval = 1s;
+  resolution = 1h;
+  run_web(R"("minReplicas":3)");
+  api.patch(shop(Kind::Deployment, "web"), R"({"spec":{"replicas":4}})");
+  simulation.advance(1100ms);
+  EXPECT_EQ(decisions("a", "web").front().current, 4);
 }
 
 TEST_F(HpaActor, AScaleWhoseAnswerIsLostIsReadBackAndCountsOnce) {

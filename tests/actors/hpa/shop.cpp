@@ -38,12 +38,13 @@ bool Shop::await_replicas(const std::string& app, int count, Duration limit) {
 
 HttpResponse Shop::pod_metrics(const ApiRequest& request) const {
   const Selector selector = Selector::parse(request.parameter("labelSelector")).value();
+  const WallTime sampled = simulation.wall() - simulation.wall().time_since_epoch() % resolution;
   std::vector<std::string> items;
   for (const auto& [app, state] : apps_) {
     for (int index = 0; index < state.pods && selector.matches({{"app", app}}); ++index) {
       items.push_back(fmt::format(R"({{"metadata":{{"name":"{0}-{1}","labels":{{"app":"{0}"}}}},"timestamp":"{2}",
                                       "window":"15s","containers":[{{"name":"app","usage":{{"cpu":"{3}m"}}}}]}})",
-                                  app, index, format_time(simulation.wall()), state.millicores));
+                                  app, index, format_time(sampled), state.millicores));
     }
   }
   return json_response(fmt::format(R"({{"items":[{}]}})", fmt::join(items, ",")));

@@ -22,6 +22,9 @@ class Shop : public World {
   [[nodiscard]] int replicas(const std::string& app) const;
   [[nodiscard]] bool await_replicas(const std::string& app, int count, Duration limit = 16s);
 
+  // How often the samples get a new timestamp.
+  std::chrono::seconds resolution = 1s;
+
  private:
   struct App {
     int pods;
