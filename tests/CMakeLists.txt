@@ -22,9 +22,12 @@ bellows_tests(informers bellows_tests_support)
 bellows_tests(actors bellows_tests_support bellows_cli bellows_testing)
 bellows_tests(cli)
 
-# The simulation takes hundreds of seeds through the fake API server, so both are optimised after all.
-file(GLOB hot_sources CONFIGURE_DEPENDS simulation/*.cpp support/*.cpp)
-set_source_files_properties(${hot_sources} PROPERTIES COMPILE_OPTIONS -O1)
+# The simulation takes hundreds of seeds through the fake API server, so both are optimised after all. A sanitized
+# build cannot do that, because its precompiled headers are not.
+if(NOT BELLOWS_SANITIZER)
+  file(GLOB hot_sources CONFIGURE_DEPENDS simulation/*.cpp support/*.cpp)
+  set_source_files_properties(${hot_sources} PROPERTIES COMPILE_OPTIONS -O1)
+endif()
 bellows_tests(simulation bellows_tests_support bellows_cli)
 
 # For e2e/test_pod_fit.py.
