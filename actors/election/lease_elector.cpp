@@ -209,12 +209,14 @@ void LeaseElector::request(Method method, std::string body, std::function<void(c
   // Half the deadline, so that one hung request leaves time for another.
   const Duration timeout = std::max<Duration>(settings_.renew_deadline / 2, 1s);
   std::string path = resource_of(Kind::Lease).path(settings_.ns, method == Method::Post ? "" : settings_.name);
+  const Instant deadline = now() + timeout;
   HttpRequest http{.method = method,
-                   .target = with_query(std::move(path), {{"timeout", format_duration(timeout)}}),
+                   .target = std::move(path),
                    .content_type = body.empty() ? "" : "application/json",
                    .body = std::move(body),
-                   .timeout = timeout};
-  const auto answered = [this, deadline = now() + timeout, then = std::move(handler)](HttpResult result) {
+                   .timeout = timeout,
+                   .server_deadline = Deadline{&context_.clock(), deadline}};
+  const auto answered = [this, deadline, then = std::move(handler)](HttpResult result) {
     const std::optional<Duration> retry_after = result ? result->retry_after : std::nullopt;
     const Answer answer = decode_lease(std::move(result));
     if (answer || !retry_after) {

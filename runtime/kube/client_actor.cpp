@@ -116,8 +116,10 @@ std::optional<Lane> ClientActor::next_lane() {
 void ClientActor::pump() {
   while (const std::optional<Lane> lane = next_lane()) {
     std::deque<Call>& waiting = queue(*lane).waiting;
+    // Read before the gate is, so that a pause in between can only bring the deadline forward.
+    const Instant now = context_.clock().boot();
     const Result<Duration, ApiError> timeout = time_for(waiting.front());
-    if (timeout && !bucket_.take(context_.clock().boot())) {
+    if (timeout && !bucket_.take(now)) {
       next_token_ = context_.at(bucket_.ready_at(), [this] { pump(); });
       return;
     }
@@ -130,7 +132,7 @@ void ClientActor::pump() {
     if (*lane != Lane::Scale) {
       last_served_ = static_cast<std::size_t>(*lane);
     }
-    send(std::move(call), *timeout);
+    send(std::move(call), now, *timeout);
   }
 }
 
@@ -150,14 +152,14 @@ Result<Duration, ApiError> ClientActor::time_for(const Call& call) const {
   return std::chrono::floor<std::chrono::milliseconds>(timeout);
 }
 
-void ClientActor::send(Call call, Duration timeout) {
-  call.deadline = call.deadline.value_or(context_.clock().boot() + call.request.timeout);
+void ClientActor::send(Call call, Instant now, Duration timeout) {
+  call.deadline = call.deadline.value_or(now + call.request.timeout);
   ++call.tries;
   ++queue(call.lane).in_flight;
 
   HttpRequest request = call.request;
   request.timeout = timeout;
-  request.target = with_query(std::move(request.target), {{"timeout", format_duration(timeout)}});
+  request.server_deadline = {&context_.clock(), now + timeout};
   const std::shared_ptr<LeaseGate> gate = call.term ? gate_ : nullptr;
   if (gate) {
     gate->write_began();

@@ -51,7 +51,7 @@ class ClientActor final : public ApiClient {
   [[nodiscard]] std::optional<Lane> next_lane();
   void pump();
   [[nodiscard]] Result<Duration, ApiError> time_for(const Call& call) const;
-  void send(Call call, Duration timeout);
+  void send(Call call, Instant now, Duration timeout);
   void finish(Call call, HttpResult result);
   [[nodiscard]] static std::optional<Duration> retry_delay(Call& call, const ApiError& error,
                                                            std::optional<Duration> retry_after);

@@ -10,6 +10,7 @@
 
 #include "api/result.hpp"
 #include "api/time.hpp"
+#include "runtime/clock.hpp"
 
 namespace bellows {
 
@@ -31,6 +32,11 @@ enum class Method { Get, Post, Put, Patch, Delete };
   return {};
 }
 
+struct Deadline {
+  const Clock* clock;
+  Instant at;
+};
+
 struct HttpRequest {
   Method method = Method::Get;
   // Path and query, already percent-encoded. The server URL's own path goes in front of it.
@@ -42,6 +48,11 @@ struct HttpRequest {
   Duration timeout = 30s;
   // If set, asked on the transport's thread just before the first byte is written, and again before any resend.
   std::function<bool()> may_send;
+  // When the API server is to give up. It can only be told a duration, which a slow connect would push back.
+  std::optional<Deadline> server_deadline;
+
+  // For bytes that leave at this moment: with what is left until `server_deadline` as the parameter `timeout`.
+  [[nodiscard]] std::string target_now() const;
 };
 
 struct HttpResponse {

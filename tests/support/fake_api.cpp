@@ -141,7 +141,7 @@ void FakeApi::withdrawn() {
 }
 
 void FakeApi::start(std::string client, HttpRequest request, const std::shared_ptr<FakeExchange>& exchange) {
-  exchange->time_out_after(request.timeout);
+  simulation_.after(request.timeout, [exchange] { exchange->time_out(); });
   simulation_.after(exchange->latency(), [this, exchange, from = std::move(client), sent = std::move(request)] {
     if (exchange->closed()) {
       return;
@@ -188,7 +188,9 @@ void FakeApi::misbehave(const Call& call, Injected& injected) {
                           touch(call.request->path);
                           carry_out(call);
                         },
-                        [&](fault::Late late) { carry_out_after(exchange.time_left() + late.by, call); },
+                        [&](fault::Late late) {
+                          carry_out_after(parse_duration(call.request->parameter("timeout")).value() + late.by, call);
+                        },
                         [&](fault::Delay delay) { carry_out_after(delay.by, call); },
                         [&](const fault::Answer& canned) { reply(call, canned.response); }},
              injected.fault);

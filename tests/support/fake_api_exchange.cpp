@@ -42,11 +42,6 @@ void FakeExchange::transmit(StreamEvent event) {
   });
 }
 
-void FakeExchange::time_out_after(Duration timeout) {
-  deadline_ = simulation_.boot() + timeout;
-  simulation_.after(timeout, [self = shared_from_this()] { self->time_out(); });
-}
-
 void FakeExchange::time_out() {
   if (!closed()) {
     deliver(StreamEnded{TransportError{departed_ ? TransportError::Kind::Interrupted : TransportError::Kind::NotSent,

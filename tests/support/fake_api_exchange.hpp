@@ -19,7 +19,6 @@ class FakeExchange : public std::enable_shared_from_this<FakeExchange> {
       : simulation_(simulation), settings_(settings), client_(std::move(client)) {}
 
   [[nodiscard]] Duration latency() const;
-  [[nodiscard]] Duration time_left() const { return deadline_ - simulation_.boot(); }
   [[nodiscard]] bool closed() const { return !client_; }
 
   // The server's side.
@@ -31,12 +30,11 @@ class FakeExchange : public std::enable_shared_from_this<FakeExchange> {
 
   // The client's side.
   void departed() { departed_ = true; }
-  void time_out_after(Duration timeout);
+  void time_out();
   void read_more();
   void close() { client_.reset(); }
 
  private:
-  void time_out();
   void pump();
   void deliver(StreamEvent event);
 
@@ -44,7 +42,6 @@ class FakeExchange : public std::enable_shared_from_this<FakeExchange> {
   FakeApiSettings settings_;
   std::optional<std::variant<Done, OnEvent>> client_;
   std::deque<StreamEvent> arrived_;
-  Instant deadline_{};
   Instant last_arrival_{};
   bool departed_ = false;
   bool muted_ = false;

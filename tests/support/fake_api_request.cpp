@@ -16,10 +16,11 @@ Match::Verb verb_of(const ApiRequest& request) {
 }  // namespace
 
 ApiRequest ApiRequest::from(std::string client, const HttpRequest& request, Instant at) {
-  const boost::urls::url_view url = boost::urls::parse_origin_form(request.target).value();
+  const std::string target = request.target_now();
+  const boost::urls::url_view url = boost::urls::parse_origin_form(target).value();
   ApiRequest seen{.client = std::move(client),
                   .method = request.method,
-                  .target = request.target,
+                  .target = target,
                   .path = url.path(),
                   .content_type = request.content_type,
                   .body = request.body,

@@ -187,6 +187,17 @@ TEST(ApiClient, EndsAWritesDeadlineWithItsTermButNotAReads) {
   EXPECT_FALSE(client.gate->writes_in_flight());
 }
 
+TEST(ApiClient, TellsTheServerOnlyTheTimeThatConnectingHasLeft) {
+  Client client;
+  client.wire->connecting = 7s;
+  client.write({.path = "/write"});
+  client.get("/read");
+  client.simulation.advance(7s);
+  ASSERT_EQ(client.wire->sent.size(), 2U);
+  EXPECT_EQ(client.wire->sent[0].request.target, "/write?fieldManager=bellows&timeout=3s");
+  EXPECT_EQ(client.wire->sent[1].request.target, "/read?timeout=23s");
+}
+
 TEST(ApiClient, LeavesAWriteInDoubtWhenItsOutcomeIsUnknown) {
   for (const auto& [answer, in_doubt] :
        {std::pair{status(200), false}, {status(409), false}, {status(504), true}, {broken(Wire::Interrupted), true}}) {

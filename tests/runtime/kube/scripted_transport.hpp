@@ -53,6 +53,7 @@ class ScriptedTransport final : public Transport {
       return;
     }
     sent.push_back({request, simulation_.boot()});
+    sent.back().request.target = request.target_now();
     if (hangs && hangs(request)) {
       simulation_.after(request.timeout, [done] { done(broken(TransportError::Kind::Interrupted)); });
     } else if (script.empty()) {

@@ -141,6 +141,24 @@ TEST_F(HttpTransport, AsksMaySendAfterTheHandshakeAndObeys) {
   EXPECT_THAT(body({.target = "/next"}), StartsWith("GET /next"));
 }
 
+TEST_F(HttpTransport, WorksOutTheServersTimeoutAfterTheHandshake) {
+  struct SetClock final : Clock {
+    [[nodiscard]] Instant boot() const override { return time; }
+    [[nodiscard]] WallTime wall() const override { return {}; }
+    std::atomic<Instant> time;
+  } clock;
+  listen([&](Peer& peer) {
+    clock.time = Instant(4s);
+    EXPECT_TRUE(peer.accept_tls(server_identity));
+    echo(peer, peer.read_message());
+    echo(peer, peer.read_message());
+  });
+  EXPECT_THAT(body({.target = "/a", .server_deadline = Deadline{&clock, Instant(10s)}}),
+              StartsWith("GET /a?timeout=6s "));
+  EXPECT_THAT(body({.target = "/a?b=c", .server_deadline = Deadline{&clock, Instant(3s)}}),
+              StartsWith("GET /a?b=c&timeout=1ms "));
+}
+
 TEST_F(HttpTransport, AFailureBeforeTheRequestIsNotSent) {
   options.handshake_timeout = 20ms;
   listen([](Peer& peer) { peer.await_close(); });
