@@ -1,6 +1,5 @@
 #include "runtime/net/connection.hpp"
 
-#include <array>
 #include <cerrno>
 #include <stdexcept>
 #include <tuple>
@@ -8,13 +7,9 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/use_awaitable.hpp>
-#include <fmt/core.h>
 #include <netinet/tcp.h>
 #include <openssl/bio.h>
 #include <openssl/err.h>
-
-#include "runtime/config/base64.hpp"
-#include "runtime/net/response_reader.hpp"
 
 namespace bellows {
 namespace {
@@ -39,28 +34,6 @@ void tune(int socket) {
 void clear_errors() {
   ERR_clear_error();
   errno = 0;
-}
-
-std::string with_length(const std::string& text) {
-  if (text.size() > 255) {
-    throw std::runtime_error("SOCKS5 allows no user, password or host name over 255 bytes");
-  }
-  return static_cast<char>(text.size()) + text;
-}
-
-std::string socks_request(const NetAddress& server) {
-  std::string bytes{5, 1, 0};
-  error_code is_name;
-  const asio::ip::address address = asio::ip::make_address(server.host, is_name);
-  const auto append = [&](char type, const auto& value) { (bytes += type).append(value.begin(), value.end()); };
-  if (is_name) {
-    append(3, with_length(server.host));
-  } else if (address.is_v4()) {
-    append(1, address.to_v4().to_bytes());
-  } else {
-    append(4, address.to_v6().to_bytes());
-  }
-  return bytes + static_cast<char>(server.port >> 8) + static_cast<char>(server.port & 0xff);
 }
 
 }  // namespace
@@ -177,74 +150,6 @@ bool Connection::quiet() {
   clear_errors();
   drained_ = BIO_read(chain_.get(), &unexpected, 1) <= 0 && BIO_should_retry(chain_.get());
   return drained_;
-}
-
-Task Connection::fill(std::span<char> buffer) {
-  while (!buffer.empty()) {
-    co_await readable();
-    const std::optional<std::string_view> bytes = read(buffer);
-    if (!bytes) {
-      throw std::runtime_error("the connection was closed");
-    }
-    buffer = buffer.subspan(bytes->size());
-  }
-}
-
-Task Connection::tunnel(const Proxy& proxy, const NetAddress& server) {
-  return proxy.kind == Proxy::Kind::Socks5 ? tunnel_socks(proxy, server) : tunnel_http(proxy, server);
-}
-
-Task Connection::tunnel_http(const Proxy& proxy, const NetAddress& server) {
-  std::string request = fmt::format("CONNECT {0} HTTP/1.1\r\nHost: {0}\r\n", server.text());
-  if (!proxy.user.empty()) {
-    request += fmt::format("Proxy-Authorization: Basic {}\r\n", encode_base64(proxy.user + ":" + proxy.password));
-  }
-  request += "\r\n";
-  co_await write(request);
-  // Byte by byte, because what follows the header belongs to the server.
-  ResponseReader reader(0);
-  std::array<char, 1> byte{};
-  while (!reader.has_header()) {
-    co_await fill(byte);
-    reader.feed({byte.data(), byte.size()});
-  }
-  if (reader.response().status / 100 != 2) {
-    throw std::runtime_error(fmt::format("it answered CONNECT with status {}", reader.response().status));
-  }
-}
-
-// RFC 1928, with RFC 1929 for the password.
-Task Connection::tunnel_socks(const Proxy& proxy, const NetAddress& server) {
-  constexpr char no_password = 0;
-  constexpr char password = 2;
-  std::array<char, 257> storage{};
-  const std::span<char> reply(storage);
-
-  std::string message =
-      '\5' + with_length(std::string(1, no_password) + std::string(proxy.user.empty() ? 0 : 1, password));
-  co_await write(message);
-  co_await fill(reply.first(2));
-  if (reply[0] != 5 || (reply[1] != no_password && reply[1] != password)) {
-    throw std::runtime_error(reply[0] != 5 ? "it does not speak SOCKS5" : "it asks for a login that we cannot give");
-  }
-  if (reply[1] == password) {
-    message = '\1' + with_length(proxy.user) + with_length(proxy.password);
-    co_await write(message);
-    co_await fill(reply.first(2));
-    if (reply[1] != 0) {
-      throw std::runtime_error("it refused the user and password");
-    }
-  }
-
-  message = socks_request(server);
-  co_await write(message);
-  co_await fill(reply.first(5));
-  if (reply[1] != 0) {
-    throw std::runtime_error(fmt::format("it refused with SOCKS5 code {}", static_cast<int>(reply[1])));
-  }
-  // The rest of the address that the proxy bound, whose first byte has been read, and its port.
-  const std::size_t address_left = reply[3] == 1 ? 3 : reply[3] == 4 ? 15 : static_cast<unsigned char>(reply[4]);
-  co_await fill(reply.first(address_left + 2));
 }
 
 }  // namespace bellows

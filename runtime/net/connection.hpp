@@ -13,7 +13,6 @@
 #include <boost/asio/steady_timer.hpp>
 
 #include "api/time.hpp"
-#include "runtime/config/cluster_config.hpp"
 #include "runtime/net/tls.hpp"
 
 namespace bellows {
@@ -35,7 +34,6 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void close();
 
   Task connect(const std::string& address, std::uint16_t port);
-  Task tunnel(const Proxy& proxy, const NetAddress& server);
   Task handshake(const TlsContext& context, const std::string& host);
 
   // The first bytes leave before it first suspends.
@@ -51,9 +49,6 @@ class Connection : public std::enable_shared_from_this<Connection> {
  private:
   using Socket = boost::asio::ip::tcp::socket;
 
-  Task tunnel_http(const Proxy& proxy, const NetAddress& server);
-  Task tunnel_socks(const Proxy& proxy, const NetAddress& server);
-  Task fill(std::span<char> buffer);
   Task retry_when_ready();
   void check_open() const;
 

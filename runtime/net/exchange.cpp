@@ -8,6 +8,8 @@
 #include <boost/asio/use_awaitable.hpp>
 #include <fmt/core.h>
 
+#include "runtime/net/tunnel.hpp"
+
 namespace bellows {
 namespace {
 
@@ -133,7 +135,7 @@ Task Exchange::dial() {
     if (shared_.proxy_tls) {
       co_await connection_->handshake(*shared_.proxy_tls, config.proxy->address.host);
     }
-    co_await connection_->tunnel(*config.proxy, config.url.address);
+    co_await open_tunnel(*connection_, *config.proxy, config.url.address);
   }
   if (config.url.secure) {
     step_ = "TLS handshake";
