@@ -4,8 +4,8 @@
 
 namespace bellows {
 
-CacheHealth::CacheHealth(const Resource& resource, const std::string& ns)
-    : subject_(resource.qualified_name() + (ns.empty() ? "" : " in namespace " + ns)) {}
+CacheHealth::CacheHealth(const Resource& resource, const std::string& ns, Refusals refusals)
+    : subject_(resource.qualified_name() + (ns.empty() ? "" : " in namespace " + ns)), refusals_(refusals) {}
 
 void CacheHealth::listed() {
   listed_ = true;
@@ -49,7 +49,9 @@ void CacheHealth::failed(ReadVerb verb, const ApiError& error) {
   }
   logged_ = Cause(verb, error.kind);
   if (error.kind == Forbidden) {
-    log::error("{}", problem_);
+    if (refusals_ == Refusals::Logged) {
+      log::error("{}", problem_);
+    }
   } else if (error.kind == Expired) {
     log::info("{}", problem_);
   } else {

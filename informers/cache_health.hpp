@@ -12,10 +12,13 @@ namespace bellows {
 
 enum class ReadVerb : std::uint8_t { List, Watch };
 
+// A caller that names all refused kinds in one message has no use for a line about each.
+enum class Refusals : std::uint8_t { Logged, LeftToCaller };
+
 // How far the cache of one namespace can be trusted, and why. It logs each change of cause, and no retry.
 class CacheHealth {
  public:
-  CacheHealth(const Resource& resource, const std::string& ns);
+  CacheHealth(const Resource& resource, const std::string& ns, Refusals refusals);
 
   void heard(Instant now) { last_contact_ = now; }
   void listed();
@@ -37,6 +40,7 @@ class CacheHealth {
   using Cause = std::pair<ReadVerb, ApiError::Kind>;
 
   std::string subject_;
+  Refusals refusals_;
   CacheState state_ = CacheState::Syncing;
   bool listed_ = false;
   bool synced_ = false;

@@ -57,6 +57,7 @@ InformerActor::InformerActor(Context& context, const Address& /*self*/, const In
   }
   const ListWatch::Surroundings surroundings{.resource = resource_,
                                              .may_be_absent = may_be_absent(config),
+                                             .refusals = config.refusals,
                                              .field_selector = config.name ? "metadata.name=" + *config.name : "",
                                              .discovery = discovery_ ? &*discovery_ : nullptr,
                                              .context = context,

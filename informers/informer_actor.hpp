@@ -27,6 +27,7 @@ struct InformerConfig {
   std::shared_ptr<CacheStatus> status;
   std::optional<ServedAs> served_as;  // If not where resource_of() says.
   std::optional<std::string> name;    // Of the only object to cache.
+  Refusals refusals = Refusals::Logged;
 };
 
 // Caches one kind, and tells its subscribers what changes. With several namespaces, the cache is only as good as the

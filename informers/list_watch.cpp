@@ -35,7 +35,7 @@ ApiError interruption(std::string message) { return {Interrupted, 0, std::move(m
 }  // namespace
 
 ListWatch::ListWatch(Surroundings surroundings, std::string ns)
-    : around_(std::move(surroundings)), ns_(std::move(ns)), health_(around_.resource, ns_) {
+    : around_(std::move(surroundings)), ns_(std::move(ns)), health_(around_.resource, ns_, around_.refusals) {
   list();
 }
 

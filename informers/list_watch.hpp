@@ -23,6 +23,7 @@ class ListWatch {
   struct Surroundings {
     Resource resource;
     bool may_be_absent;
+    Refusals refusals;
     std::string field_selector;
     Discovery* discovery;  // Null unless the resource's version is to be looked up.
     Context& context;

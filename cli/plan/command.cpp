@@ -164,12 +164,6 @@ Exit plan_live(PlanOptions& options, Workbench& workbench, const PolicyEnvironme
 
 Exit plan(PlanOptions& options) {
   log::configure(log::Level::Error, log::Format::Text);
-  // Each informer logs its own refusal, and LiveSource names them all in one line.
-  log::redirect([](std::string_view line) {
-    if (line.find("Bellows is not allowed to") == std::string_view::npos) {
-      std::cerr << trimmed(line) << "\n";
-    }
-  });
   const Result<PolicyEnvironment> policies =
       options.run.check().and_then([&options] { return options.run.policies.environment(); });
   if (!policies) {

@@ -74,7 +74,8 @@ const Changes& LiveSource::objects(Kind kind) {
 }
 
 Changes LiveSource::list(Kind kind) {
-  const InformerConfig config = informer_config(kind, options_, workload_, management_);
+  InformerConfig config = informer_config(kind, options_, workload_, management_);
+  config.refusals = Refusals::LeftToCaller;
   const auto informer = workbench_.supervisor().spawn<InformerActor>({.name = resource_of(kind).plural}, config);
   const std::future<Changes> awaited = subscribe(informer);
 
