@@ -62,6 +62,8 @@ struct Decision {
   std::string message;       // One sentence.
   std::vector<Step> steps;
   std::vector<Event> events;
+  // Nothing is wanted and nothing is wrong. Going from one such reason to another is no news.
+  bool at_rest = false;
 
   // The public JSON form. It leaves the Events out.
   [[nodiscard]] boost::json::value encode() const;

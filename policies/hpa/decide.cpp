@@ -64,6 +64,9 @@ class Evaluation {
     withhold_if_asked();
     track_zero();
     out_.action = out_.withheld ? Action::None : action_between(current_, out_.decision.desired);
+    // A reading that hovers at its target goes from one of these reasons to the other at every sample.
+    out_.decision.at_rest = out_.decision.reason == to_string(Verdict::NoChangeNeeded) ||
+                            out_.decision.reason == to_string(Verdict::ToleranceHoldsUp);
     show_verdict(edited);
     return std::move(out_);
   }

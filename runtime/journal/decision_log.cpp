@@ -51,14 +51,6 @@ std::string take_text(std::string_view& packed) {
   return printable(text);
 }
 
-// A reading that hovers at its target goes from one of these reasons to the other at every sample.
-bool same_reason(std::string_view left, std::string_view right) {
-  const auto at_rest = [](std::string_view reason) {
-    return reason == "NoChangeNeeded" || reason == "WithinTolerance";
-  };
-  return left == right || (at_rest(left) && at_rest(right));
-}
-
 bool passes(std::string_view wanted, std::string_view actual) { return wanted.empty() || wanted == actual; }
 
 }  // namespace
@@ -76,7 +68,7 @@ DecisionLog::Novelty DecisionLog::add(const Decision& decision) {
     const Entry& last = entries.back();
     latest_.erase(last.sequence);
     if (last.current == decision.current && last.desired == decision.desired && last.applied == decision.applied &&
-        same_reason(first_text(last.texts), decision.reason)) {
+        ((last.at_rest && decision.at_rest) || first_text(last.texts) == decision.reason)) {
       novelty = Novelty::Repeat;
       entries.pop_back();
     } else {
@@ -91,6 +83,7 @@ DecisionLog::Novelty DecisionLog::add(const Decision& decision) {
                      .desired = decision.desired,
                      .controller = decision.controller,
                      .applied = decision.applied,
+                     .at_rest = decision.at_rest,
                      .texts = pack(decision)});
   latest_.emplace_hint(latest_.end(), added_, subject);
   trim_all();

@@ -45,6 +45,7 @@ class DecisionLog {
     std::int64_t desired;
     Controller controller;
     bool applied;
+    bool at_rest;
     std::string texts;  // The reason, the message and those of each step, packed into one allocation.
   };
 

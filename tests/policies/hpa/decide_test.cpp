@@ -154,6 +154,17 @@ TEST(HpaDecision, AFailureNamesItsCauseAndKeepsTheDesiredCount) {
   }
 }
 
+TEST(HpaDecision, IsAtRestOnlyOnTargetOrWithinTolerance) {
+  for (const auto& [reading, reason] : {std::pair{"800m", "NoChangeNeeded"}, {"840m", "WithinTolerance"}}) {
+    const Decision decision = Rig({utilization(80)}, 100).step(0s, {reading}).decision;
+    EXPECT_EQ(decision.reason, reason);
+    EXPECT_TRUE(decision.at_rest);
+  }
+  for (const char* reading : {"2", "100m", ""}) {
+    EXPECT_FALSE(Rig({utilization(80)}, 100).step(0s, {reading}).decision.at_rest) << reading;
+  }
+}
+
 TEST(HpaView, SelectorsAreAmbiguousOnlyOverSharedPods) {
   for (const auto& [selector, replicas, ambiguous] : {std::tuple{"app=web", 1, true},
                                                       {"app in (api,web)", 1, true},

@@ -22,6 +22,12 @@ Decision steady(const std::string& name, const std::string& reason = "Steady") {
           .message = "all is well"};
 }
 
+Decision resting(const std::string& name, const std::string& reason) {
+  Decision decision = steady(name, reason);
+  decision.at_rest = true;
+  return decision;
+}
+
 Decision scaled(const std::string& name, std::int64_t to) {
   Decision decision = steady(name, "To" + std::to_string(to));
   decision.desired = to;
@@ -58,7 +64,8 @@ TEST(DecisionLog, ForgetsRoutineBeforeScalesAndHistoryBeforeAnyLatestDecision) {
        "a:Steady b:Steady a:To4"},
       {"a reading that hovers at its target is a repeat",
        {},
-       {steady("a", "X"), steady("a", "NoChangeNeeded"), steady("a", "WithinTolerance"), steady("a", "NoChangeNeeded")},
+       {steady("a", "X"), resting("a", "NoChangeNeeded"), resting("a", "WithinTolerance"),
+        resting("a", "NoChangeNeeded")},
        "a:NoChangeNeeded a:X"},
       {"only the newest", {}, {steady("a"), scaled("a", 4), steady("a")}, "a:Steady a:To4 a:Steady"},
       {"changing reasons spare a scale",
