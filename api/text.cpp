@@ -1,6 +1,7 @@
 #include "api/text.hpp"
 
 #include <boost/locale/utf.hpp>
+#include <fmt/core.h>
 
 namespace bellows {
 namespace {
@@ -12,6 +13,10 @@ bool is_control(char32_t point) {
 }
 
 }  // namespace
+
+std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
 
 std::string printable(std::string_view text, std::size_t max_bytes) {
   namespace utf = boost::locale::utf;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -19,6 +20,9 @@ namespace bellows {
   text.remove_prefix(std::min(text.find_first_not_of(space), text.size()));
   return text.substr(0, text.find_last_not_of(space) + 1);
 }
+
+// "1 node", "2 nodes".
+[[nodiscard]] std::string counted(std::int64_t count, std::string_view noun);
 
 // Somebody else's bytes made safe for one line of a log, a status or a JSON string: valid UTF-8 of at most
 // `max_bytes`, with each control character and each invalid byte replaced.

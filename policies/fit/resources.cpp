@@ -13,7 +13,7 @@ void add(ResourceList& sum, const ResourceList& list) {
   }
 }
 
-Resources counted(const ResourceList& list, std::int64_t cap) {
+Resources capped(const ResourceList& list, std::int64_t cap) {
   const auto bounded = [cap](std::int64_t amount) { return std::clamp<std::int64_t>(amount, 0, cap); };
   Resources resources;
   for (const auto& [name, amount] : list) {
@@ -84,13 +84,13 @@ Resources effective_requests(const PodSpec& spec) {
     }
   }
   add(running, spec.overhead);
-  Resources requests = counted(running, most_requested);
+  Resources requests = capped(running, most_requested);
   requests.pods = 1;
   return requests;
 }
 
 // One less than the cap on requests, so that a request that was capped fits nowhere.
-Resources allocatable_of(const Node& node) { return counted(node.allocatable, most_requested - 1); }
+Resources allocatable_of(const Node& node) { return capped(node.allocatable, most_requested - 1); }
 
 bool admits(const Pod& pod, const Node& node) {
   const NodeRules& rules = pod.spec->node_rules;

@@ -88,7 +88,7 @@ std::string name_of(const MetricSource& source) {
   }
 }
 
-std::string replicas_text(std::int64_t count) { return fmt::format("{} replica{}", count, count == 1 ? "" : "s"); }
+std::string replicas_text(std::int64_t count) { return counted(count, "replica"); }
 
 std::string reading_text(const Assessment& valid) {
   if (!valid.statement.empty()) {

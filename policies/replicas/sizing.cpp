@@ -5,13 +5,15 @@
 
 #include <fmt/core.h>
 
+#include "api/text.hpp"
+
 namespace bellows::replicas {
 
 using enum SizeReason;
 
 namespace {
 
-std::string pods_text(std::int64_t count) { return fmt::format("{} pod{}", count, count == 1 ? "" : "s"); }
+std::string pods_text(std::int64_t count) { return counted(count, "pod"); }
 
 }  // namespace
 

@@ -5,6 +5,7 @@
 #include <memory>
 #include <ranges>
 
+#include "api/text.hpp"
 #include "policies/nodes/up/balance.hpp"
 #include "policies/nodes/up/buyer.hpp"
 #include "policies/nodes/up/explain.hpp"

@@ -8,11 +8,6 @@
 
 namespace bellows::nodes {
 
-// "1 node", "2 nodes".
-[[nodiscard]] inline std::string counted(std::int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 // "a, b and 7 more": the first name, and as many others as fit in `max_bytes`.
 [[nodiscard]] inline std::string listed(std::span<const std::string_view> names, std::size_t max_bytes = 512) {
   std::string text;
