@@ -191,8 +191,6 @@ Quantity Quantity::from_milli(std::int64_t thousandths, Format format) {
 
 std::optional<std::int64_t> Quantity::value() const { return narrow(divide_away_from_zero(nanos_, nanos_per_unit)); }
 
-std::optional<std::int64_t> Quantity::milli() const { return narrow(divide_away_from_zero(nanos_, nanos_per_milli)); }
-
 std::int64_t Quantity::saturated_value() const { return saturate(divide_away_from_zero(nanos_, nanos_per_unit)); }
 
 std::int64_t Quantity::saturated_milli() const { return saturate(divide_away_from_zero(nanos_, nanos_per_milli)); }

@@ -84,12 +84,11 @@ void quantity(const std::string& input) {
     return;
   }
   require(Quantity::parse(quantity->text()) == *quantity, "a quantity survives being written");
-  if (const std::optional<std::int64_t> milli = quantity->milli()) {
+  if (const std::int64_t milli = quantity->saturated_milli(); milli != INT64_MIN && milli != INT64_MAX) {
     const long double expected = 1000 * estimate(input);
-    require(std::abs(static_cast<long double>(*milli) - expected) <= 1 + std::abs(expected) * 1e-15L,
+    require(std::abs(static_cast<long double>(milli) - expected) <= 1 + std::abs(expected) * 1e-15L,
             "a quantity is what the C library reads");
-    require(quantity->saturated_milli() == *milli, "what fits is not saturated");
-    require(Quantity::from_milli(*milli).value() == quantity->value(), "rounding twice is rounding once");
+    require(Quantity::from_milli(milli).value() == quantity->value(), "rounding twice is rounding once");
   }
   Quantity twice = *quantity;
   twice += *quantity;
