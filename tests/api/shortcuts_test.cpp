@@ -5,6 +5,7 @@
 #include "api/decoder.hpp"
 #include "api/pod.hpp"
 #include "api/tape.hpp"
+#include "tests/api/comparing.hpp"
 #include "tests/api/realistic.hpp"
 
 namespace bellows {
@@ -37,27 +38,6 @@ std::vector<std::string> sample_pods() {
           realistic::quoted(std::string(ephemeral_pod))};
 }
 
-void collect(json::value& value, std::vector<json::value*>& values) {
-  values.push_back(&value);
-  if (json::object* object = value.if_object()) {
-    for (json::key_value_pair& field : *object) {
-      collect(field.value(), values);
-    }
-  } else if (json::array* array = value.if_array()) {
-    for (json::value& item : *array) {
-      collect(item, values);
-    }
-  }
-}
-
-auto fields_of(const Pod& pod) {
-  const auto ready = pod.ready.value_or(PodReadiness{});
-  const auto scheduled = pod.scheduled.value_or(PodScheduling{});
-  return std::tuple(pod.annotations, pod.controller, pod.node_name, pod.spec, pod.pinned_node, pod.claims,
-                    pod.nominated_node, pod.phase, pod.has_daemon_set_owner, pod.started, pod.deleted, pod.initialized,
-                    ready.status, ready.since, scheduled.status, scheduled.reason, scheduled.since);
-}
-
 // Whether the decoder, whatever it has seen before, makes of the text what decode_pod() does.
 testing::AssertionResult decodes_plainly(Decoder& decoder, const std::string& text) {
   JsonParser parser;
@@ -78,7 +58,7 @@ testing::AssertionResult decodes_plainly(Decoder& decoder, const std::string& te
   }
   const PodPtr pod = as<Pod>(decoder.decode(Kind::Pod, root));
   const bool same = pod->key() == plain.key() && pod->created == plain.created && pod->labels == plain.labels &&
-                    pod->defect == plain.defect && fields_of(*pod) == fields_of(plain);
+                    pod->defect == plain.defect && test::compared(*pod) == test::compared(plain);
   return same ? testing::AssertionSuccess() : testing::AssertionFailure() << *pod->defect << "\n" << text;
 }
 
@@ -93,7 +73,7 @@ TEST(Siblings, NeverHideAChangeToAnyOneValueOfAPod) {
     JsonParser parser;
     const Json sibling = parser.parse(original).value();
     std::vector<json::value*> values;
-    collect(pod, values);
+    test::collect(pod, values);
     for (json::value* value : values) {
       // One of the same length is the hardest to tell from the original.
       json::value near = value->is_int64() ? json::value(value->as_int64() + 1) : json::value(*value != true);

@@ -15,6 +15,7 @@
 #include "api/node_metric.hpp"
 #include "api/pod.hpp"
 #include "api/workload.hpp"
+#include "tests/api/comparing.hpp"
 #include "tests/fuzz/targets.hpp"
 
 namespace bellows::fuzz {
@@ -56,13 +57,7 @@ auto compared(const Object& object) {
                   object.terminating, object.labels);
 }
 
-auto compared(const Pod& pod) {
-  const PodReadiness ready = pod.ready.value_or(PodReadiness{});
-  const PodScheduling scheduled = pod.scheduled.value_or(PodScheduling{});
-  return std::tuple(pod.annotations, pod.controller, pod.node_name, pod.spec, pod.pinned_node, pod.claims,
-                    pod.nominated_node, pod.phase, pod.has_daemon_set_owner, pod.started, pod.deleted, pod.initialized,
-                    ready.status, ready.since, scheduled.status, scheduled.reason, scheduled.since);
-}
+using test::compared;
 
 auto compared(const Node& node) {
   return std::tie(node.annotations, node.provider_id, node.cordoned, node.taints, node.capacity, node.allocatable);

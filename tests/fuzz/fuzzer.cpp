@@ -9,6 +9,7 @@
 #include <boost/json/serialize.hpp>
 
 #include "runtime/log.hpp"
+#include "tests/api/comparing.hpp"
 #include "tests/fuzz/targets.hpp"
 
 extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t max_size);
@@ -18,19 +19,6 @@ namespace {
 namespace json = boost::json;
 
 const bellows::fuzz::Target* chosen = nullptr;
-
-void collect(json::value& value, std::vector<json::value*>& all) {
-  all.push_back(&value);
-  if (json::object* object = value.if_object()) {
-    for (json::key_value_pair& field : *object) {
-      collect(field.value(), all);
-    }
-  } else if (json::array* array = value.if_array()) {
-    for (json::value& item : *array) {
-      collect(item, all);
-    }
-  }
-}
 
 void mutate_text(json::string& text) {
   const std::size_t size = text.size();
@@ -44,7 +32,7 @@ void mutate_value(json::value& root, std::minstd_rand& dice) {
       "8Ei", "1n", "2562047h", "0001-01-01T00:00:00Z", "9999-12-31T23:59:59Z", [], {}, [null], [{}], [[]]])")
                                          .as_array();
   std::vector<json::value*> all;
-  collect(root, all);
+  bellows::test::collect(root, all);
   json::value& value = *all[dice() % all.size()];
   if (dice() % 2 == 0) {
     value = json::value(dice() % 4 == 0 ? *all[dice() % all.size()] : awkward[dice() % awkward.size()]);
