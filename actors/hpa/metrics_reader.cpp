@@ -5,11 +5,11 @@
 #include <fmt/core.h>
 
 #include "actors/hpa/find_resources.hpp"
+#include "actors/metrics_api.hpp"
 
 namespace bellows::hpa {
 namespace {
 
-constexpr const char* custom_metrics_group = "custom.metrics.k8s.io";
 constexpr Duration read_timeout = 15s;
 // Roughly how many more pods an answer can hold before it costs as much as another request.
 constexpr std::size_t pods_per_request = 50;
@@ -27,20 +27,11 @@ Lane lane_of(Query::Source source) {
   return Lane::CustomMetrics;
 }
 
-struct MetricsApi {
-  const char* group;
-  const char* server;
-
-  [[nodiscard]] std::string unserved() const {
-    return fmt::format("the cluster does not serve {} (is {} installed?)", group, server);
-  }
-};
-
 MetricsApi api_of(Query::Source source) {
   if (source == Query::Source::Resource) {
-    return {"metrics.k8s.io", "metrics-server"};
+    return resource_metrics;
   }
-  return {source == Query::Source::External ? "external.metrics.k8s.io" : custom_metrics_group, "a metrics adapter"};
+  return source == Query::Source::External ? external_metrics : custom_metrics;
 }
 
 }  // namespace
@@ -87,7 +78,7 @@ void MetricsReader::locate(const Query& query) {
   if (lane_of(query.source) != Lane::CustomMetrics) {
     return fetch(query, path_of(query, {}, nullptr));
   }
-  discovery_.versions(custom_metrics_group, [this, query](const Result<std::vector<std::string>>& versions) {
+  discovery_.versions(custom_metrics.group, [this, query](const Result<std::vector<std::string>>& versions) {
     if (!versions) {
       return answer(query, failure(versions.error()));
     }
@@ -97,7 +88,7 @@ void MetricsReader::locate(const Query& query) {
     const auto known = std::ranges::find_if(
         *versions, [](const std::string& version) { return version == "v1beta2" || version == "v1beta1"; });
     if (known == versions->end()) {
-      return answer(query, failure(fmt::format("no adapter serves {} v1beta2 or v1beta1", custom_metrics_group)));
+      return answer(query, failure(fmt::format("no adapter serves {} v1beta2 or v1beta1", custom_metrics.group)));
     }
     if (query.needs_described_resource()) {
       locate_described(query, *known);

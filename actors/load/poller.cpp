@@ -1,4 +1,5 @@
 #include "actors/load/protocol.hpp"
+#include "actors/metrics_api.hpp"
 #include "runtime/log.hpp"
 
 namespace bellows::load {
@@ -53,7 +54,7 @@ class Poller final : public ControllerActor {
 
   template <class Items>
   std::optional<Items> decode(std::string_view plural, const ApiResult& answer, Items (*decode_list)(Json)) {
-    Result<Items> items = answer ? decode_json(*answer, decode_list) : failure(answer.error().message);
+    Result<Items> items = answer ? decode_json(*answer, decode_list) : failure(why_unlisted(answer.error()));
     if (!items) {
       poll_->problem = fmt::format("{}.metrics.k8s.io cannot be read: {}", plural, items.error());
       return std::nullopt;

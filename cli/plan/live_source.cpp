@@ -5,6 +5,7 @@
 #include "actors/hpa/find_resources.hpp"
 #include "actors/hpa/metrics_reader.hpp"
 #include "actors/hpa/target.hpp"
+#include "actors/metrics_api.hpp"
 
 namespace bellows::cli {
 namespace {
@@ -36,10 +37,6 @@ std::future<Changes> subscribe(const Informer::Address& informer) {
   std::future<Changes> awaited = first->batch.get_future();
   informer.send(Subscribe{"plan", {first, Incarnation::Any}});
   return awaited;
-}
-
-Result<std::string> without_kind(ApiResult answer) {
-  return std::move(answer).map_error([](const ApiError& error) { return error.message; });
 }
 
 }  // namespace
@@ -122,7 +119,7 @@ std::vector<std::string> LiveSource::problems() const {
 }
 
 Result<std::string> LiveSource::get(const Link& link, const std::string& path) {
-  return without_kind(request(link, path));
+  return request(link, path).map_error([](const ApiError& error) { return error.message; });
 }
 
 ApiResult LiveSource::request(const Link& link, const std::string& path) {
@@ -146,16 +143,17 @@ Result<std::string> LiveSource::object(const std::string& ns, const ObjectRefere
 }
 
 Result<std::string> LiveSource::metrics(const std::string& plural, const std::string& ns) {
-  ApiResult answer = request(workload_, Resource{"metrics.k8s.io", "v1beta1", plural}.path(ns));
-  if (!answer && answer.error().kind == ApiError::Kind::NotFound) {
-    return failure("the cluster does not serve metrics.k8s.io (is metrics-server installed?)");
-  }
-  return without_kind(std::move(answer));
+  return request(workload_, Resource{resource_metrics.group, "v1beta1", plural}.path(ns)).map_error(why_unlisted);
 }
 
 Result<std::string> LiveSource::pod_metrics(const std::string& ns) { return metrics("pods", ns); }
 
-Result<std::string> LiveSource::node_metrics() { return metrics("nodes", ""); }
+Result<std::string> LiveSource::node_metrics() {
+  if (!node_metrics_) {
+    node_metrics_ = metrics("nodes", "");
+  }
+  return *node_metrics_;
+}
 
 std::vector<Result<Scale>> LiveSource::scales(const std::shared_ptr<const hpa::View>& view,
                                               const std::vector<AutoscalerPtr>& autoscalers) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 
 #include "cli/caches.hpp"
 #include "cli/clusters.hpp"
@@ -45,6 +46,7 @@ class LiveSource final : public AutoscalingSource {
   Discovery* management_discovery_ = nullptr;
 
   std::map<Kind, Changes> listed_;
+  std::optional<Result<std::string>> node_metrics_;
   std::vector<std::string> refused_;  // The names of resources.
   std::vector<std::string> problems_;
 };

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+
+#include <fmt/core.h>
+
+#include "runtime/kube/api_error.hpp"
+
+namespace bellows {
+
+struct MetricsApi {
+  const char* group;
+  const char* server;
+
+  [[nodiscard]] std::string unserved() const {
+    return fmt::format("the cluster does not serve {} (is {} installed?)", group, server);
+  }
+};
+
+inline constexpr MetricsApi resource_metrics{"metrics.k8s.io", "metrics-server"};
+inline constexpr MetricsApi custom_metrics{"custom.metrics.k8s.io", "a metrics adapter"};
+inline constexpr MetricsApi external_metrics{"external.metrics.k8s.io", "a metrics adapter"};
+
+// For a list of metrics.k8s.io. That names no metric, so only the API itself can be missing.
+[[nodiscard]] inline std::string why_unlisted(const ApiError& error) {
+  return error.kind == ApiError::Kind::NotFound ? resource_metrics.unserved() : error.message;
+}
+
+}  // namespace bellows
