@@ -88,28 +88,27 @@ void AutoscalerLoop::read_metrics() {
   }
   workshop_.view.claim(*evaluation.autoscaler, *evaluation.scale);
   std::vector<std::optional<Query>> queries = needs(workshop_.view, *evaluation.autoscaler, *evaluation.scale);
-  evaluation.readings.resize(queries.size(), failure(""));
+  evaluation.answers.resize(queries.size());
   evaluation.reading_times.resize(queries.size());
-  evaluation.seen = {evaluation.scale->resource_version, std::vector<MetricsReader::Digest>(queries.size())};
+  evaluation.seen = {evaluation.scale->resource_version, std::vector<Answer::Digest>(queries.size())};
   for (std::size_t index = 0; index < queries.size(); ++index) {
     if (!queries[index]) {
       continue;
     }
     ++evaluation.awaited;
     const auto pods = static_cast<std::size_t>(std::max(evaluation.scale->replicas, 0));
-    workshop_.metrics.read(
-        *std::move(queries[index]), pods,
-        [this, index, weak = std::weak_ptr(evaluation_)](const Fetched& fetched, MetricsReader::Digest digest) {
-          if (weak.expired()) {
-            return;
-          }
-          evaluation_->readings[index] = fetched;
-          evaluation_->seen.answers[index] = digest;
-          evaluation_->reading_times[index] = workshop_.mandate.now() - evaluation_->began;
-          if (--evaluation_->awaited == 0) {
-            consult();
-          }
-        });
+    workshop_.metrics.read(*std::move(queries[index]), pods,
+                           [this, index, weak = std::weak_ptr(evaluation_)](const std::shared_ptr<Answer>& answer) {
+                             if (weak.expired()) {
+                               return;
+                             }
+                             evaluation_->answers[index] = answer;
+                             evaluation_->seen.answers[index] = answer->digest();
+                             evaluation_->reading_times[index] = workshop_.mandate.now() - evaluation_->began;
+                             if (--evaluation_->awaited == 0) {
+                               consult();
+                             }
+                           });
   }
   if (evaluation.awaited == 0) {
     consult();
@@ -129,6 +128,9 @@ void AutoscalerLoop::consult() {
     return evaluation_.reset();
   }
   Evaluation& evaluation = *evaluation_;
+  for (const std::shared_ptr<Answer>& answer : std::exchange(evaluation.answers, {})) {
+    evaluation.readings.push_back(answer ? answer->reading() : failure(""));
+  }
   Context& context = workshop_.mandate.context();
   const std::optional<Briefing> briefing =
       brief(workshop_.view, *evaluation.autoscaler, *evaluation.scale, evaluation.readings, workshop_.options.settings,

@@ -48,7 +48,7 @@ class AutoscalerLoop {
   // What an evaluation read, as far as is needed to tell that the next has read nothing new.
   struct Seen {
     std::string scale_version;
-    std::vector<MetricsReader::Digest> answers;
+    std::vector<Answer::Digest> answers;
 
     bool operator==(const Seen&) const = default;
   };
@@ -59,6 +59,7 @@ class AutoscalerLoop {
     Instant began;
     int conflicts = 0;
     Result<Scale> scale = failure("");
+    std::vector<std::shared_ptr<Answer>> answers;  // Until they become `readings`. Null where nothing was asked.
     std::vector<Fetched> readings;
     std::vector<Duration> reading_times;
     Seen seen;

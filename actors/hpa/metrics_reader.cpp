@@ -36,6 +36,17 @@ MetricsApi api_of(Query::Source source) {
 
 }  // namespace
 
+Answer::Answer(Query query, std::string body)
+    : digest_(std::hash<std::string>()(body)), content_(Text{std::move(query), std::move(body)}) {}
+
+const Fetched& Answer::reading() {
+  if (const Text* text = std::get_if<Text>(&content_)) {
+    const auto share = [](Reading reading) { return std::make_shared<const Reading>(std::move(reading)); };
+    content_ = decode_reading(text->query, text->body).map(share);
+  }
+  return std::get<Fetched>(content_);
+}
+
 MetricsReader::MetricsReader(Context& context, Api api, Discovery& discovery, const View& view)
     : context_(context), api_(std::move(api)), discovery_(discovery), view_(view) {}
 
@@ -80,15 +91,15 @@ void MetricsReader::locate(const Query& query) {
   }
   discovery_.versions(custom_metrics.group, [this, query](const Result<std::vector<std::string>>& versions) {
     if (!versions) {
-      return answer(query, failure(versions.error()));
+      return fail(query, versions.error());
     }
     if (versions->empty()) {
-      return answer(query, failure(api_of(query.source).unserved()));
+      return fail(query, api_of(query.source).unserved());
     }
     const auto known = std::ranges::find_if(
         *versions, [](const std::string& version) { return version == "v1beta2" || version == "v1beta1"; });
     if (known == versions->end()) {
-      return answer(query, failure(fmt::format("no adapter serves {} v1beta2 or v1beta1", custom_metrics.group)));
+      return fail(query, fmt::format("no adapter serves {} v1beta2 or v1beta1", custom_metrics.group));
     }
     if (query.needs_described_resource()) {
       locate_described(query, *known);
@@ -108,31 +119,31 @@ void MetricsReader::locate_described(const Query& query, const std::string& vers
 
 void MetricsReader::fetch(const Query& query, const Result<std::string>& path) {
   if (!path) {
-    return answer(query, failure(path.error()));
+    return fail(query, path.error());
   }
-  const auto decode = [this, query](const ApiResult& body) {
+  const auto answered = [this, query](ApiResult body) {
     if (body) {
-      const auto share = [](Reading reading) { return std::make_shared<const Reading>(std::move(reading)); };
-      return answer(query, decode_reading(query, *body).map(share), std::hash<std::string>()(*body));
+      return hand_out(query, Answer(query, *std::move(body)));
     }
     if (body.error().kind != ApiError::Kind::NotFound) {
-      return answer(query, failure(body.error().message));
+      return fail(query, body.error().message);
     }
     // It may be the whole API, or the adapter's version of it, that is missing, and not the metric.
     const MetricsApi asked = api_of(query.source);
     discovery_.invalidate(asked.group);
     discovery_.versions(asked.group, [this, query, asked,
                                       said = body.error().message](const Result<std::vector<std::string>>& versions) {
-      answer(query, failure(versions && versions->empty() ? asked.unserved() : said));
+      fail(query, versions && versions->empty() ? asked.unserved() : said);
     });
   };
-  api_.get(*path, decode, lane_of(query.source), read_timeout);
+  api_.get(*path, answered, lane_of(query.source), read_timeout);
 }
 
-void MetricsReader::answer(const Query& query, const Fetched& fetched, Digest digest) {
+void MetricsReader::hand_out(const Query& query, Answer answer) {
+  const auto shared = std::make_shared<Answer>(std::move(answer));
   const auto waiting = in_flight_.extract(query);
   for (const Handler& handler : waiting.mapped()) {
-    handler(fetched, digest);
+    handler(shared);
   }
 }
 

@@ -2,6 +2,8 @@
 
 #include <functional>
 #include <map>
+#include <memory>
+#include <variant>
 #include <vector>
 
 #include "policies/hpa/needs.hpp"
@@ -9,13 +11,33 @@
 
 namespace bellows::hpa {
 
+// What came back for a Query. It is decoded when first asked for, which for an unchanged answer may be never.
+class Answer {
+ public:
+  // Equal answers have equal digests, and others all but never.
+  using Digest = std::size_t;
+
+  explicit Answer(tl::unexpected<std::string> error) : content_(Fetched(std::move(error))) {}
+  Answer(Query query, std::string body);
+
+  [[nodiscard]] Digest digest() const { return digest_; }
+  [[nodiscard]] const Fetched& reading();
+
+ private:
+  struct Text {
+    Query query;
+    std::string body;
+  };
+
+  Digest digest_ = 0;
+  std::variant<Text, Fetched> content_;
+};
+
 // Reads the metrics APIs with as few requests as it can: equal queries share one, and the pod metrics that several
 // autoscalers of a namespace ask for together are read all at once, where that is cheaper.
 class MetricsReader {
  public:
-  // Equal answers have equal digests, and others all but never.
-  using Digest = std::size_t;
-  using Handler = std::function<void(const Fetched&, Digest)>;
+  using Handler = std::function<void(const std::shared_ptr<Answer>&)>;
 
   MetricsReader(Context& context, Api api, Discovery& discovery, const View& view);
 
@@ -33,7 +55,8 @@ class MetricsReader {
   void locate(const Query& query);
   void locate_described(const Query& query, const std::string& version);
   void fetch(const Query& query, const Result<std::string>& path);
-  void answer(const Query& query, const Fetched& fetched, Digest digest = 0);
+  void fail(const Query& query, const std::string& cause) { hand_out(query, Answer(failure(cause))); }
+  void hand_out(const Query& query, Answer answer);
 
   Context& context_;
   Api api_;

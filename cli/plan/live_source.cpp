@@ -177,9 +177,7 @@ std::vector<hpa::Fetched> LiveSource::readings(const std::shared_ptr<const hpa::
   });
   return workbench_.gather<hpa::Fetched>(wishes.size(), [&](std::size_t index, Reply<hpa::Fetched> reply) {
     reader->read(wishes[index].query, wishes[index].pods,
-                 [then = std::move(reply)](const hpa::Fetched& fetched, hpa::MetricsReader::Digest /*digest*/) {
-                   then(fetched);
-                 });
+                 [then = std::move(reply)](const std::shared_ptr<hpa::Answer>& answer) { then(answer->reading()); });
   });
 }
 
