@@ -35,7 +35,8 @@ std::size_t search(std::string_view text, std::string_view wanted, std::size_t f
 
 }  // namespace
 
-PageSlicer::PageSlicer(const std::string& list, JsonParser& parser) : list_(list), parser_(parser) {
+PageSlicer::PageSlicer(const std::string& list, JsonParser& parser, ManagedFields managed_fields)
+    : list_(list), parser_(parser), managed_fields_(managed_fields) {
   const std::size_t found = list.size() > slice_bytes ? search(list, items_start, 0) : std::string_view::npos;
   if (found == std::string_view::npos) {
     return;
@@ -76,7 +77,9 @@ Result<Json> PageSlicer::rest() {
 Result<Json> PageSlicer::parse(std::string_view start, std::string_view middle, std::string_view end) {
   buffer_.clear();
   buffer_.reserve(start.size() + middle.size() + end.size() + JsonParser::padding);
-  buffer_.append(start).append(middle).append(end);
+  buffer_.append(start);
+  append_json(buffer_, middle, managed_fields_);
+  buffer_.append(end);
   longest_ = std::max(longest_, buffer_.size());
   return parser_.parse(buffer_);
 }

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "api/json.hpp"
+#include "informers/managed_fields.hpp"
 
 namespace bellows {
 
@@ -16,12 +17,12 @@ class PageSlicer {
  public:
   static constexpr std::size_t slice_bytes = std::size_t{24} << 10;
 
-  // Both must outlive it.
-  PageSlicer(const std::string& list, JsonParser& parser);
+  // The list and the parser must outlive it.
+  PageSlicer(const std::string& list, JsonParser& parser, ManagedFields managed_fields);
 
   // The next items, valid until the next call. Nothing once only the rest is left.
   [[nodiscard]] std::optional<Json::Range<Json>> next();
-  // The list without the items that next() has given. It is valid JSON exactly if the whole is.
+  // The list without the items that next() has given. It is valid JSON exactly if the whole is, emptied parts aside.
   [[nodiscard]] Result<Json> rest();
   // The size of the longest text that the parser was given.
   [[nodiscard]] std::size_t longest() const { return longest_; }
@@ -31,6 +32,7 @@ class PageSlicer {
 
   const std::string& list_;
   JsonParser& parser_;
+  ManagedFields managed_fields_;
   std::string_view head_;     // Up to the first item.
   std::string_view opening_;  // How the first item begins, and so presumably the others.
   std::string_view unread_;   // Empty if the items were not found.

@@ -4,18 +4,9 @@
 
 #include <fmt/core.h>
 
-#include "api/json.hpp"
 #include "api/text.hpp"
 
 namespace bellows {
-
-void WatchFramer::append(std::string_view bytes) {
-  const std::size_t needed = buffer_.size() + bytes.size() + JsonParser::padding;
-  if (needed > buffer_.capacity()) {
-    buffer_.reserve(std::max(needed, 2 * buffer_.capacity()));
-  }
-  buffer_.append(bytes);
-}
 
 Result<std::optional<std::string_view>> WatchFramer::next() {
   while (true) {

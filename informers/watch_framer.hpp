@@ -15,9 +15,9 @@ class WatchFramer {
   // Buffers that an event has stretched beyond this are given back after it.
   static constexpr std::size_t ordinary_bytes = std::size_t{256} << 10;
 
-  void append(std::string_view bytes);
-  // The next whole line that is not blank, padded for JsonParser and valid until the next call. Empty if more bytes
-  // are needed. Fails as soon as a line is over the limit, whole or not.
+  void append(std::string_view bytes) { buffer_.append(bytes); }
+  // The next whole line that is not blank, valid until the next call. Empty if more bytes are needed. Fails as
+  // soon as a line is over the limit, whole or not.
   [[nodiscard]] Result<std::optional<std::string_view>> next();
 
   // Whether an event has begun and not ended, once next() has come back empty.

@@ -21,10 +21,18 @@ std::string version_of(Json json) {
   return version.string();
 }
 
+// An autoscaler's tell who else writes its status.
+ManagedFields managed_fields_of(Kind kind) {
+  const bool read = kind == Kind::HorizontalPodAutoscaler || kind == Kind::PodAutoscaler;
+  return read ? ManagedFields::Kept : ManagedFields::Emptied;
+}
+
 }  // namespace
 
+WireReader::WireReader(Kind kind) : kind_(kind), managed_fields_(managed_fields_of(kind)) {}
+
 Result<ListPage, ApiError> WireReader::page(const std::string& body) {
-  PageSlicer slicer(body, parser_);
+  PageSlicer slicer(body, parser_, managed_fields_);
   Result<ListPage, ApiError> page = parse_page(slicer);
   shrink_after(slicer.longest());
   return page;
@@ -70,11 +78,15 @@ Result<WatchEvent, ApiError> WireReader::event(std::string_view line) {
 void WireReader::shrink_after(std::size_t parsed_bytes) {
   if (parsed_bytes > WatchFramer::ordinary_bytes) {
     parser_ = JsonParser();
+    std::string().swap(line_);
   }
 }
 
 Result<WatchEvent, ApiError> WireReader::parse_event(std::string_view line) {
-  const Result<Json> root = parser_.parse_padded(line);
+  line_.clear();
+  line_.reserve(line.size() + JsonParser::padding);
+  append_json(line_, line, managed_fields_);
+  const Result<Json> root = parser_.parse(line_);
   if (!root) {
     return unreadable("an event", root.error());
   }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "api/decoder.hpp"
+#include "informers/managed_fields.hpp"
 #include "runtime/kube/api_error.hpp"
 
 namespace bellows {
@@ -26,7 +27,7 @@ struct WatchEvent {
 // Reads the list pages and watch events of one kind. It keeps no buffer larger than an ordinary event needs.
 class WireReader {
  public:
-  explicit WireReader(Kind kind) : kind_(kind) {}
+  explicit WireReader(Kind kind);
 
   [[nodiscard]] Result<ListPage, ApiError> page(const std::string& body);
   // Takes a line from a WatchFramer. An ERROR event gives the error that it carries.
@@ -40,8 +41,10 @@ class WireReader {
   void shrink_after(std::size_t parsed_bytes);
 
   Kind kind_;
+  ManagedFields managed_fields_;
   Decoder decoder_;
   JsonParser parser_;
+  std::string line_;
   bool nameless_reported_ = false;
 };
 

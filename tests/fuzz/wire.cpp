@@ -34,8 +34,7 @@ Lines read_in_pieces(std::string_view stream, std::size_t largest_piece, std::mi
     framer.append(piece);
     while (const std::optional<std::string_view> line = framer.next().value()) {
       require(!line->empty() && line->find('\n') == std::string_view::npos, "an event is one line");
-      // simdjson is not instrumented, so the padding that it will read is read here first.
-      seen.emplace_back(line->data(), line->size() + JsonParser::padding).resize(line->size());
+      seen.emplace_back(*line);
       seen.push_back(summary(reader.event(*line)));
     }
   }

@@ -14,7 +14,7 @@ struct Reading {
 
 Reading read(const std::string& list, bool sliced) {
   JsonParser parser;
-  PageSlicer slicer(list, parser);
+  PageSlicer slicer(list, parser, ManagedFields::Kept);
   Reading reading;
   const auto keep = [&reading](Json::Range<Json> items) {
     for (const Json item : items) {
