@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "actors/controller.hpp"
+#include "actors/status_queue.hpp"
 
 namespace bellows {
 
@@ -20,6 +21,7 @@ class Mandate {
   [[nodiscard]] Context& context() const { return context_; }
   [[nodiscard]] Instant now() const { return context_.clock().boot(); }
   [[nodiscard]] const Api& api() const { return api_; }
+  [[nodiscard]] StatusQueue& statuses() { return statuses_; }
   [[nodiscard]] Term term() const { return term_; }
   [[nodiscard]] bool dry_run() const { return surroundings_.dry_run; }
   // False once the term has lapsed, which can be before the elector says so.
@@ -38,6 +40,7 @@ class Mandate {
   Term term_;
   std::shared_ptr<void> alive_ = std::make_shared<int>();
   Api api_;
+  StatusQueue statuses_{api_, term_};
   std::vector<Decision> decisions_;
   Timer flush_;
 };

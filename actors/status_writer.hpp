@@ -59,10 +59,8 @@ class StatusWriter {
     state_ = State::NotOurs;
   }
 
-  // Whether no write is under way or in doubt, so that object() shows what is stored.
-  [[nodiscard]] bool settled() const {
-    return !in_flight_ && !retry_.pending() && object_->resource_version != outdated_version_;
-  }
+  // Whether no write is waiting, under way or in doubt, so that object() shows what is stored.
+  [[nodiscard]] bool settled() const { return may_write() && queued_as_ == StatusChange::None; }
   // Calls `action` once, when an answer or the watch next leaves it settled.
   void when_settled(std::function<void()> action) { when_settled_ = std::move(action); }
 
@@ -70,24 +68,44 @@ class StatusWriter {
   // What is left to do with `wanted_`.
   enum class State : std::uint8_t { NotOurs, Unwritten, Handled };
 
-  void write_if_due() {
-    if (state_ != State::Unwritten || !settled()) {
-      return;
+  [[nodiscard]] bool may_write() const {
+    return !in_flight_ && !retry_.pending() && object_->resource_version != outdated_version_;
+  }
+
+  // None if there is nothing to write, or not yet.
+  [[nodiscard]] StatusChange due() {
+    if (state_ != State::Unwritten || !may_write()) {
+      return StatusChange::None;
     }
     const StatusChange change = rules_.compare(object_->status, *wanted_);
-    if (change == StatusChange::Readings && mandate_.now() < readings_due_) {
+    if (change == StatusChange::None) {
+      state_ = State::Handled;
+    } else if (change == StatusChange::Readings && mandate_.now() < readings_due_) {
       if (!deferred_.pending() || deferred_.deadline() != readings_due_) {
         deferred_ = mandate_.context().at(readings_due_, [this] { write_if_due(); });
       }
-      return;
+      return StatusChange::None;
+    }
+    return change;
+  }
+
+  void write_if_due() {
+    if (const StatusChange change = due(); change > queued_as_) {
+      queued_as_ = change;
+      mandate_.statuses().await_turn(change, alive_, [this] { take_turn(); });
+    }
+  }
+
+  void take_turn() {
+    queued_as_ = StatusChange::None;
+    if (due() == StatusChange::None) {
+      return tell_if_settled();
     }
     state_ = State::Handled;
-    if (change != StatusChange::None) {
-      in_flight_ = true;
-      mandate_.api().owned_by(alive_).write(
-          mandate_.term(), Write::status(*object_, wanted_->encode()),
-          [this, base = object_->resource_version](const ApiResult& answer) { answered(base, answer); });
-    }
+    in_flight_ = true;
+    mandate_.statuses().write(
+        Write::status(*object_, wanted_->encode()), alive_,
+        [this, base = object_->resource_version](const ApiResult& answer) { answered(base, answer); });
   }
 
   void answered(const std::string& base, const ApiResult& answer) {
@@ -133,6 +151,7 @@ class StatusWriter {
   Latest<T> object_;
   std::optional<Status> wanted_;
   State state_ = State::NotOurs;
+  StatusChange queued_as_ = StatusChange::None;
   bool in_flight_ = false;
   std::string outdated_version_;  // A write on it was refused: wait for the watch.
   std::optional<ApiError::Kind> failing_;

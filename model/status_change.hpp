@@ -4,7 +4,7 @@
 
 namespace bellows {
 
-// How a computed status differs from the stored one, which decides how soon it is written.
+// How a computed status differs from the stored one, which decides how soon it is written. In order of urgency.
 enum class StatusChange : std::uint8_t {
   None,
   Readings,  // Only figures that change all the time, or the wording of what still holds: it can wait.

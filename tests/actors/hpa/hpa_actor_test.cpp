@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <set>
 
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
+#include "actors/status_queue.hpp"
 #include "tests/actors/hpa/shop.hpp"
 
 namespace bellows::test {
@@ -79,6 +81,50 @@ TEST_F(HpaActor, ReadingsAloneAreWrittenAtMostOnceAStatusInterval) {
   for (std::size_t index = before; index < all.size(); ++index) {
     EXPECT_GE(all[index].at - all[index - 1].at, 2min);
   }
+}
+
+class HpaBacklog : public testing::Test, public Shop {
+ protected:
+  // Sixty autoscalers, whose statuses can be written at one a second.
+  HpaBacklog() {
+    options.client = {.qps = 2, .burst = 8};
+    options.hpa.settings.sync_period = 1s;
+    for (int index = 10; index < 70; ++index) {
+      names.push_back(fmt::format("app-{}", index));
+      add_workload(names.back(), 1);
+      add_autoscaler(names.back());
+    }
+    start("a");
+    EXPECT_TRUE(simulation.advance_until([this] { return !writes("a", "/status").empty(); }, 30s));
+  }
+
+  std::vector<std::string> names;
+};
+
+TEST_F(HpaBacklog, AStatusIsWrittenAsItIsWhenItsTurnComesAndNotIfItsObjectHasGone) {
+  api.patch(hpa_path("app-69"), R"({"spec":{"maxReplicas":7}})");
+  api.remove(hpa_path("app-40"));
+  simulation.advance(90s);
+  EXPECT_EQ(writes("a", "/status").size(), names.size() - 1);
+  EXPECT_EQ(number(hpa_path("app-69"), "/status/observedGeneration"), 2);
+}
+
+TEST_F(HpaBacklog, AMaterialChangeOvertakesReadings) {
+  simulation.advance(10min);
+  const FakeApi::FaultId held = api.inject({.verb = Write, .path_has = "/status"}, fault::Hold{});
+  const std::size_t before = writes("a", "/status").size();
+  for (const std::string& name : names) {
+    load(name, 499);
+  }
+  simulation.advance(5s);
+  api.patch(hpa_path("app-69"), R"({"spec":{"maxReplicas":7}})");
+  simulation.advance(5s);
+  api.lift(held);
+  ASSERT_TRUE(
+      simulation.advance_until([this] { return number(hpa_path("app-69"), "/status/observedGeneration") == 2; }, 2min));
+  EXPECT_LE(writes("a", "/status").size() - before, 2 * StatusQueue::max_in_flight);
+  simulation.advance(90s);
+  EXPECT_EQ(writes("a", "/status").size() - before, names.size());
 }
 
 TEST_F(HpaActor, ANamespacesAutoscalersShareOneRequestAndReadNoScale) {

@@ -1,0 +1,38 @@
+#include "actors/status_queue.hpp"
+
+namespace bellows {
+
+void StatusQueue::await_turn(StatusChange change, std::weak_ptr<void> owner, std::function<void()> turn) {
+  const bool first = !anyone_waits();
+  (change == StatusChange::Material ? material_ : readings_).push_back({std::move(owner), std::move(turn)});
+  if (first) {
+    give_turns();
+  }
+}
+
+void StatusQueue::write(Write write, std::weak_ptr<void> owner, Api::Handler handler) {
+  ++in_flight_;
+  api_.write(term_, std::move(write), [this, alive = std::move(owner), then = std::move(handler)](ApiResult answer) {
+    --in_flight_;
+    if (!alive.expired()) {
+      then(std::move(answer));
+    }
+    // Several at once wake the client only once.
+    if (in_flight_ <= max_in_flight / 2) {
+      give_turns();
+    }
+  });
+}
+
+void StatusQueue::give_turns() {
+  while (anyone_waits() && in_flight_ < max_in_flight) {
+    std::deque<Waiter>& waiters = material_.empty() ? readings_ : material_;
+    const Waiter next = std::move(waiters.front());
+    waiters.pop_front();
+    if (!next.owner.expired()) {
+      next.turn();
+    }
+  }
+}
+
+}  // namespace bellows
