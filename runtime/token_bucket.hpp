@@ -15,6 +15,11 @@ class TokenBucket {
   // When the next token is there. It may be in the past.
   [[nodiscard]] Instant ready_at() const { return full_at_ - head_start_; }
 
+  // When that many are, or as many as the bucket holds.
+  [[nodiscard]] Instant ready_at(std::int32_t tokens) const {
+    return ready_at() + std::min(interval_ * (tokens - 1), head_start_);
+  }
+
   [[nodiscard]] bool take(Instant now) {
     if (now < ready_at()) {
       return false;

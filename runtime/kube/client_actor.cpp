@@ -11,6 +11,7 @@ constexpr int max_tries = 10;
 // Callers have back-offs of their own for a server that stays away, and should hear of it soon.
 constexpr int max_tries_without_answer = 3;
 constexpr std::size_t max_warnings_remembered = 256;
+constexpr std::int32_t reports_at_once = 8;
 
 // HTTP/1.1 needs a connection for each request in flight. A request that hangs in an adapter also holds a seat in the
 // API server's priority level, which may have as few as 24: the adapters' lanes together must stay below that, or the
@@ -31,6 +32,8 @@ constexpr std::size_t connections_of(Lane lane) {
   }
   return 2;
 }
+
+bool carries_reports(Lane lane) { return lane == Lane::Status || lane == Lane::Events; }
 
 Lane lane_of(Write::Urgency urgency) {
   switch (urgency) {
@@ -97,11 +100,13 @@ void ClientActor::on(Mutate mutate) {
   pump();
 }
 
+bool ClientActor::ready(Lane lane) {
+  return !queue(lane).waiting.empty() && queue(lane).in_flight < connections_of(lane) &&
+         !(carries_reports(lane) && reports_rest_.pending());
+}
+
 // Scale writes go first. The other lanes take turns, so that none can starve another of the rate limit.
 std::optional<Lane> ClientActor::next_lane() {
-  const auto ready = [this](Lane lane) {
-    return !queue(lane).waiting.empty() && queue(lane).in_flight < connections_of(lane);
-  };
   if (ready(Lane::Scale)) {
     return Lane::Scale;
   }
@@ -120,8 +125,7 @@ void ClientActor::pump() {
     const Instant now = context_.clock().boot();
     const Result<Duration, ApiError> timeout = time_for(waiting.front());
     if (timeout && !bucket_.take(now)) {
-      next_token_ = context_.at(bucket_.ready_at(), [this] { pump(); });
-      return;
+      return await_tokens();
     }
     Call call = std::move(waiting.front());
     waiting.pop_front();
@@ -133,6 +137,15 @@ void ClientActor::pump() {
       last_served_ = static_cast<std::size_t>(*lane);
     }
     send(std::move(call), now, *timeout);
+  }
+}
+
+// Waking the threads costs more than a request does. So while only status and Events wait, they go several at a time.
+void ClientActor::await_tokens() {
+  reports_rest_ = context_.at(bucket_.ready_at(reports_at_once), [this] { pump(); });
+  if (next_lane()) {
+    reports_rest_ = {};
+    next_token_ = context_.at(bucket_.ready_at(), [this] { pump(); });
   }
 }
 

@@ -48,8 +48,10 @@ class ClientActor final : public ApiClient {
   static constexpr std::size_t lanes = static_cast<std::size_t>(Lane::Events) + 1;
 
   [[nodiscard]] Queue& queue(Lane lane) { return queues_.at(static_cast<std::size_t>(lane)); }
+  [[nodiscard]] bool ready(Lane lane);
   [[nodiscard]] std::optional<Lane> next_lane();
   void pump();
+  void await_tokens();
   [[nodiscard]] Result<Duration, ApiError> time_for(const Call& call) const;
   void send(Call call, Instant now, Duration timeout);
   void finish(Call call, HttpResult result);
@@ -64,6 +66,7 @@ class ClientActor final : public ApiClient {
   bool dry_run_;
   TokenBucket bucket_;
   Timer next_token_;
+  Timer reports_rest_;  // While it is pending, status and Events wait.
   std::array<Queue, lanes> queues_;
   std::size_t last_served_ = 0;
   std::map<std::uint64_t, Timer> retries_;

@@ -219,6 +219,33 @@ TEST(ApiClient, LetsAScaleOvertakeStatusAndEvents) {
   EXPECT_THAT(client.paths_sent(), ElementsAre("/status-1", "/scale", "/event", "/status-2"));
 }
 
+TEST(ApiClient, SendsABacklogOfStatusEightAtATimeButAScaleWithTheNextToken) {
+  Client client({.qps = 10, .burst = 8});
+  for (int each = 0; each < 23; ++each) {
+    client.write({.urgency = Write::Urgency::Status, .path = "/status-" + std::to_string(each)});
+  }
+  client.simulation.advance(900ms);
+  client.write({.urgency = Write::Urgency::Scale, .path = "/scale"});
+  client.simulation.advance(5s);
+  std::vector<Duration> expected(8, 0s);
+  expected.insert(expected.end(), 8, 800ms);
+  expected.emplace_back(900ms);
+  expected.insert(expected.end(), 7, 1600ms);
+  EXPECT_EQ(client.times_sent(), expected);
+}
+
+TEST(ApiClient, LetsNoBacklogOfReadsStarveStatus) {
+  Client client({.qps = 10, .burst = 8});
+  for (int each = 0; each < 50; ++each) {
+    client.write({.urgency = Write::Urgency::Status, .path = "/status-" + std::to_string(each)});
+  }
+  for (int each = 0; each < 50; ++each) {
+    client.get("/read-" + std::to_string(each));
+  }
+  client.simulation.advance(2s);
+  EXPECT_THAT(client.paths_sent(), testing::IsSupersetOf({"/status-17", "/read-9"}));
+}
+
 TEST(ApiClient, LetsNoHungLaneDelayAnother) {
   Client client;
   client.wire->hangs = [](const HttpRequest& request) { return request.target.starts_with("/custom"); };
