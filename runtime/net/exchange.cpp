@@ -207,11 +207,18 @@ Task Exchange::forward_body(ResponseReader& reader) {
   if (!std::exchange(streaming_, true)) {
     on_event_(StreamOpened{});
   }
-  if (!reader.response().body.empty()) {
-    resumed_ = false;
-    on_event_(StreamData{std::move(reader.response().body)});
-    reader.response().body.clear();
+  std::string& body = reader.response().body;
+  if (body.empty()) {
+    co_return;
+  }
+  const bool little = body.size() < channel_->buffer.size() / 2;
+  resumed_ = false;
+  on_event_(StreamData{std::exchange(body, {})});
+  co_await suspend();
+  if (little && !reader.complete()) {
+    wake_.expires_after(shared_.options.stream_pause);
     co_await suspend();
+    wake_.expires_at(asio::steady_timer::time_point::max());
   }
 }
 

@@ -21,6 +21,10 @@ struct TransportOptions {
   Duration idle_timeout = 30s;
   std::size_t max_idle_connections = 64;
 
+  // After a stream has given little, it is not read for this long. So a busy watch wakes its informer and controllers
+  // for many events at a time, and a lone event is not delayed.
+  Duration stream_pause = 50ms;
+
   // The body of an open stream has no limit.
   std::size_t max_body_bytes = std::size_t{256} << 20;
 

@@ -327,6 +327,22 @@ TEST_F(HttpTransport, AStreamDeliversWhatCameBeforeItWasCut) {
   EXPECT_EQ(std::get<StreamEnded>(events.take()).error.value().kind, Interrupted);
 }
 
+TEST_F(HttpTransport, AStreamThatGaveLittleIsLeftAloneForAWhile) {
+  options.stream_pause = 1h;
+  Inbox<bool> delivered;
+  serve([&](Peer& peer, const std::string& /*request*/) {
+    peer.write("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n3\r\none\r\n");
+    delivered.take();
+    peer.write("3\r\ntwo\r\n");
+  });
+  const std::unique_ptr<Stream> stream = open({.target = "/", .timeout = 2s});
+  EXPECT_TRUE(std::holds_alternative<StreamOpened>(events.take()));
+  EXPECT_EQ(std::get<StreamData>(events.take()).bytes, "one");
+  delivered.put(true);
+  stream->read_more();
+  EXPECT_TRUE(std::holds_alternative<StreamEnded>(events.take()));
+}
+
 TEST_F(HttpTransport, AStreamThatIsRefusedGivesTheBody) {
   serve([](Peer& peer, const std::string&) { peer.respond(410, "gone"); });
   const std::unique_ptr<Stream> stream = open();
