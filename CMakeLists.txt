@@ -20,6 +20,8 @@ bellows_folder(informers PUBLIC bellows_runtime PRIVATE caf::core)
 bellows_folder(actors PUBLIC bellows_informers bellows_policies PRIVATE caf::core)
 bellows_folder(cli PUBLIC bellows_actors PRIVATE CLI11::CLI11 libyaml::libyaml)
 bellows_folder(testing PUBLIC bellows_policy)
+# The exceptions read or write text by the megabyte: manifests, and the scheduler's calls.
+bellows_optimise_for_size(runtime actors cli EXCEPT "^(cli/manifests/|runtime/config/yaml|actors/load/(wire|extender))")
 bellows_embed_page(bellows_runtime)
 bellows_keep_registrations(bellows_policies bellows_actors)
 target_compile_definitions(bellows_cli PUBLIC BELLOWS_VERSION="${PROJECT_VERSION}")
