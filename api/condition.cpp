@@ -31,6 +31,7 @@ ConditionStatus decode_condition_status(Json json) {
 
 Conditions Conditions::decode(Json json) {
   Conditions result;
+  result.conditions_.reserve(json.items().count());
   for (const Json item : json.items()) {
     result.conditions_.push_back({.type = item["type"].string(),
                                   .status = decode_condition_status(item["status"]),

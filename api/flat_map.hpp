@@ -37,6 +37,8 @@ class FlatMap {
     return at->second;
   }
 
+  void reserve(std::size_t size) { entries_.reserve(size); }
+
   [[nodiscard]] auto begin() const { return entries_.begin(); }
   [[nodiscard]] auto end() const { return entries_.end(); }
   [[nodiscard]] bool empty() const { return entries_.empty(); }

@@ -54,6 +54,14 @@ class Json {
     [[nodiscard]] Iterator begin() const { return begin_; }
     [[nodiscard]] Iterator end() const { return end_; }
     [[nodiscard]] bool empty() const { return begin_ == end_; }
+    // It walks the range.
+    [[nodiscard]] std::size_t count() const {
+      std::size_t total = 0;
+      for (Iterator at = begin_; at != end_; ++at) {
+        ++total;
+      }
+      return total;
+    }
 
    private:
     friend class Json;

@@ -138,6 +138,7 @@ std::string text_of(const Requirement& requirement) {
 
 Labels decode_labels(Json json) {
   Labels labels;
+  labels.reserve(json.fields().count());
   for (const auto& [key, value] : json.fields()) {
     labels[key] = value.text();
   }

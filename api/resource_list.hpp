@@ -10,6 +10,7 @@ using ResourceList = FlatMap<Quantity>;
 // Throws DecodeError.
 [[nodiscard]] inline ResourceList decode_resource_list(Json json) {
   ResourceList list;
+  list.reserve(json.fields().count());
   for (const auto& [name, amount] : json.fields()) {
     list[name] = Quantity::decode(amount);
   }

@@ -36,14 +36,12 @@ template <class T>
 class Interner {
  public:
   [[nodiscard]] Shared<T> share(T value) {
-    if (const auto found = values_.find(value); found != values_.end()) {
-      return *found;
-    }
     if (values_.size() >= sweep_at_) {
       std::erase_if(values_, [](const Shared<T>& each) { return each.value_.use_count() == 1; });
       sweep_at_ = std::max(first_sweep, 2 * values_.size());
     }
-    return *values_.emplace(std::move(value)).first;
+    const auto place = values_.lower_bound(value);
+    return place != values_.end() && **place == value ? *place : *values_.emplace_hint(place, std::move(value));
   }
 
   [[nodiscard]] std::size_t size() const { return values_.size(); }

@@ -34,6 +34,10 @@ WireReader::WireReader(Kind kind) : kind_(kind), managed_fields_(managed_fields_
 Result<ListPage, ApiError> WireReader::page(const std::string& body) {
   PageSlicer slicer(body, parser_, managed_fields_);
   Result<ListPage, ApiError> page = parse_page(slicer);
+  // A quiet kind may never need a slice's worth of buffers again.
+  if (!page || page->continue_token.empty()) {
+    parser_ = JsonParser();
+  }
   shrink_after(slicer.longest());
   return page;
 }

@@ -331,7 +331,7 @@ TEST_F(HttpTransport, AStreamThatGaveLittleIsLeftAloneForAWhile) {
   options.stream_pause = 1h;
   Inbox<bool> delivered;
   serve([&](Peer& peer, const std::string& /*request*/) {
-    peer.write("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n3\r\none\r\n");
+    peer.write(chunked + "3\r\none\r\n"s);
     delivered.take();
     peer.write("3\r\ntwo\r\n");
   });
