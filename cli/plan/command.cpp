@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "api/text.hpp"
 #include "cli/manifests/reader.hpp"
 #include "cli/plan/file_source.hpp"
 #include "cli/plan/hpa.hpp"
