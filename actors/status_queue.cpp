@@ -1,6 +1,12 @@
 #include "actors/status_queue.hpp"
 
 namespace bellows {
+namespace {
+
+// Material writes that are refused keep coming back, and must not shut the others out.
+constexpr std::size_t turns_per_readings = 8;
+
+}  // namespace
 
 void StatusQueue::await_turn(StatusChange change, std::weak_ptr<void> owner, std::function<void()> turn) {
   const bool first = !anyone_waits();
@@ -26,7 +32,8 @@ void StatusQueue::write(Write write, std::weak_ptr<void> owner, Api::Handler han
 
 void StatusQueue::give_turns() {
   while (anyone_waits() && in_flight_ < max_in_flight) {
-    std::deque<Waiter>& waiters = material_.empty() ? readings_ : material_;
+    const bool for_readings = material_.empty() || (!readings_.empty() && ++contested_turns_ % turns_per_readings == 0);
+    std::deque<Waiter>& waiters = for_readings ? readings_ : material_;
     const Waiter next = std::move(waiters.front());
     waiters.pop_front();
     if (!next.owner.expired()) {

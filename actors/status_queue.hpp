@@ -34,6 +34,7 @@ class StatusQueue {
   Api api_;
   Term term_;
   std::size_t in_flight_ = 0;
+  std::size_t contested_turns_ = 0;
   std::deque<Waiter> material_;
   std::deque<Waiter> readings_;
 };

@@ -14,8 +14,8 @@
 
 namespace bellows {
 
-// Brings one object's stored status to the last one computed: at once for a material change, and for a mere change of
-// readings at most once an interval.
+// Brings one object's stored status to the last one computed: a material change as soon as it has its turn, and a mere
+// change of readings at most once an interval.
 template <class T>
 class StatusWriter {
  public:
@@ -61,7 +61,7 @@ class StatusWriter {
 
   // Whether no write is waiting, under way or in doubt, so that object() shows what is stored.
   [[nodiscard]] bool settled() const { return may_write() && queued_as_ == StatusChange::None; }
-  // Calls `action` once, when an answer or the watch next leaves it settled.
+  // Calls `action` once, when it next becomes settled.
   void when_settled(std::function<void()> action) { when_settled_ = std::move(action); }
 
  private:

@@ -11,7 +11,8 @@ constexpr int max_tries = 10;
 // Callers have back-offs of their own for a server that stays away, and should hear of it soon.
 constexpr int max_tries_without_answer = 3;
 constexpr std::size_t max_warnings_remembered = 256;
-constexpr std::int32_t reports_at_once = 8;
+constexpr std::int32_t background_batch = 8;
+constexpr Duration longest_rest = 100ms;
 
 // HTTP/1.1 needs a connection for each request in flight. A request that hangs in an adapter also holds a seat in the
 // API server's priority level, which may have as few as 24: the adapters' lanes together must stay below that, or the
@@ -33,7 +34,7 @@ constexpr std::size_t connections_of(Lane lane) {
   return 2;
 }
 
-bool carries_reports(Lane lane) { return lane == Lane::Status || lane == Lane::Events; }
+bool in_background(Lane lane) { return lane == Lane::Status || lane == Lane::Events; }
 
 Lane lane_of(Write::Urgency urgency) {
   switch (urgency) {
@@ -102,7 +103,7 @@ void ClientActor::on(Mutate mutate) {
 
 bool ClientActor::ready(Lane lane) {
   return !queue(lane).waiting.empty() && queue(lane).in_flight < connections_of(lane) &&
-         !(carries_reports(lane) && reports_rest_.pending());
+         !(in_background(lane) && background_rest_.pending());
 }
 
 // Scale writes go first. The other lanes take turns, so that none can starve another of the rate limit.
@@ -140,11 +141,13 @@ void ClientActor::pump() {
   }
 }
 
-// Waking the threads costs more than a request does. So while only status and Events wait, they go several at a time.
+// Waking the threads costs more than a request does. So a backlog of writes other than scales goes several at a time,
+// unless the rate is so low that gathering the tokens would be a delay of its own.
 void ClientActor::await_tokens() {
-  reports_rest_ = context_.at(bucket_.ready_at(reports_at_once), [this] { pump(); });
+  background_rest_ =
+      context_.at(std::min(bucket_.ready_at(background_batch), bucket_.ready_at() + longest_rest), [this] { pump(); });
   if (next_lane()) {
-    reports_rest_ = {};
+    background_rest_ = {};
     next_token_ = context_.at(bucket_.ready_at(), [this] { pump(); });
   }
 }

@@ -66,7 +66,7 @@ class ClientActor final : public ApiClient {
   bool dry_run_;
   TokenBucket bucket_;
   Timer next_token_;
-  Timer reports_rest_;  // While it is pending, status and Events wait.
+  Timer background_rest_;  // While it is pending, the lanes Status and Events wait.
   std::array<Queue, lanes> queues_;
   std::size_t last_served_ = 0;
   std::map<std::uint64_t, Timer> retries_;

@@ -8,6 +8,7 @@
 #include <boost/asio/use_awaitable.hpp>
 #include <fmt/core.h>
 
+#include "runtime/net/trickle.hpp"
 #include "runtime/net/tunnel.hpp"
 
 namespace bellows {
@@ -211,11 +212,11 @@ Task Exchange::forward_body(ResponseReader& reader) {
   if (body.empty()) {
     co_return;
   }
-  const bool little = body.size() < channel_->buffer.size() / 2;
+  const bool trickles = is_trickle(body);
   resumed_ = false;
   on_event_(StreamData{std::exchange(body, {})});
   co_await suspend();
-  if (little && !reader.complete()) {
+  if (trickles && !reader.complete()) {
     wake_.expires_after(shared_.options.stream_pause);
     co_await suspend();
     wake_.expires_at(asio::steady_timer::time_point::max());

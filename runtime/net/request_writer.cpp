@@ -62,8 +62,8 @@ Result<std::string> RequestWriter::write(const HttpRequest& request, std::string
     return failure("the request's path is not percent-encoded, or does not start with a slash");
   }
   const bool has_body = request.method != Method::Get || !request.body.empty();
-  std::string bytes =
-      fmt::format("{} {}{} HTTP/1.1\r\n{}", to_string(request.method), path_prefix_, request.target_now(), shared_headers_);
+  std::string bytes = fmt::format("{} {}{} HTTP/1.1\r\n{}", to_string(request.method), path_prefix_,
+                                  request.target_now(), shared_headers_);
   return append(bytes, {{"Accept", request.accept},
                         {"Authorization", token.empty() ? "" : fmt::format("Bearer {}", token)},
                         {"Content-Type", request.content_type},

@@ -220,29 +220,38 @@ TEST(ApiClient, LetsAScaleOvertakeStatusAndEvents) {
 }
 
 TEST(ApiClient, SendsABacklogOfStatusEightAtATimeButAScaleWithTheNextToken) {
-  Client client({.qps = 10, .burst = 8});
+  Client client({.qps = 100, .burst = 8});
   for (int each = 0; each < 23; ++each) {
     client.write({.urgency = Write::Urgency::Status, .path = "/status-" + std::to_string(each)});
   }
-  client.simulation.advance(900ms);
+  client.simulation.advance(90ms);
   client.write({.urgency = Write::Urgency::Scale, .path = "/scale"});
   client.simulation.advance(5s);
   std::vector<Duration> expected(8, 0s);
-  expected.insert(expected.end(), 8, 800ms);
-  expected.emplace_back(900ms);
-  expected.insert(expected.end(), 7, 1600ms);
+  expected.insert(expected.end(), 8, 80ms);
+  expected.emplace_back(90ms);
+  expected.insert(expected.end(), 7, 160ms);
   EXPECT_EQ(client.times_sent(), expected);
 }
 
+TEST(ApiClient, DoesNotWaitForEightTokensAtALowRate) {
+  Client client({.qps = 1, .burst = 8});
+  for (int each = 0; each < 9; ++each) {
+    client.write({.path = "/eviction-" + std::to_string(each)});
+  }
+  client.simulation.advance(9s);
+  EXPECT_EQ(client.times_sent().at(8), 1100ms);
+}
+
 TEST(ApiClient, LetsNoBacklogOfReadsStarveStatus) {
-  Client client({.qps = 10, .burst = 8});
+  Client client({.qps = 100, .burst = 8});
   for (int each = 0; each < 50; ++each) {
     client.write({.urgency = Write::Urgency::Status, .path = "/status-" + std::to_string(each)});
   }
   for (int each = 0; each < 50; ++each) {
     client.get("/read-" + std::to_string(each));
   }
-  client.simulation.advance(2s);
+  client.simulation.advance(200ms);
   EXPECT_THAT(client.paths_sent(), testing::IsSupersetOf({"/status-17", "/read-9"}));
 }
 

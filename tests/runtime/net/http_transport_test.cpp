@@ -8,6 +8,7 @@
 
 #include "api/json.hpp"
 #include "runtime/net/response_reader.hpp"
+#include "runtime/net/trickle.hpp"
 #include "tests/runtime/net/transport_fixture.hpp"
 
 namespace bellows::test {
@@ -327,17 +328,23 @@ TEST_F(HttpTransport, AStreamDeliversWhatCameBeforeItWasCut) {
   EXPECT_EQ(std::get<StreamEnded>(events.take()).error.value().kind, Interrupted);
 }
 
-TEST_F(HttpTransport, AStreamThatGaveLittleIsLeftAloneForAWhile) {
+TEST(WatchRead, TricklesOnlyIfItGaveAFewWholeEvents) {
+  EXPECT_TRUE(is_trickle("{}\n{}\n"));
+  EXPECT_FALSE(is_trickle("{}\n{"));
+  EXPECT_FALSE(is_trickle(std::string(40'000, ' ') + "{}\n"));
+}
+
+TEST_F(HttpTransport, AStreamThatTricklesIsLeftAloneForAWhile) {
   options.stream_pause = 1h;
   Inbox<bool> delivered;
   serve([&](Peer& peer, const std::string& /*request*/) {
-    peer.write(chunked + "3\r\none\r\n"s);
+    peer.write(chunked + "4\r\none\n\r\n"s);
     delivered.take();
-    peer.write("3\r\ntwo\r\n");
+    peer.write("4\r\ntwo\n\r\n");
   });
   const std::unique_ptr<Stream> stream = open({.target = "/", .timeout = 2s});
   EXPECT_TRUE(std::holds_alternative<StreamOpened>(events.take()));
-  EXPECT_EQ(std::get<StreamData>(events.take()).bytes, "one");
+  EXPECT_EQ(std::get<StreamData>(events.take()).bytes, "one\n");
   delivered.put(true);
   stream->read_more();
   EXPECT_TRUE(std::holds_alternative<StreamEnded>(events.take()));
