@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "api/metric_source.hpp"
 #include "api/text.hpp"
 
 namespace bellows {
@@ -45,14 +46,7 @@ std::string required_text(Json parent, std::string_view key) {
 }
 
 std::int32_t bounded(Json json, std::int32_t least, std::int32_t most = std::numeric_limits<std::int32_t>::max()) {
-  const std::int32_t value = json.int32().value_or(0);
-  if (value < least) {
-    json.fail(fmt::format("must be at least {}", least));
-  }
-  if (value > most) {
-    json.fail(fmt::format("must be at most {}", most));
-  }
-  return value;
+  return json.int32_in(least, most).value_or(0);
 }
 
 // Everything but the selector, which a spec and a status treat differently when it is bad.
@@ -137,7 +131,7 @@ MetricSpec decode_metric(Json entry) {
   } catch (const DecodeError& error) {
     metric.fault = "its selector is not valid: " + error.cause();
   }
-  metric.source = std::move(source);
+  metric.source = share(std::move(source));
   return metric;
 }
 
@@ -271,7 +265,7 @@ AutoscalerSpec AutoscalerSpec::decode(Json json, Extras extras) {
     spec.metrics.push_back(decode_metric(entry));
   }
   if (spec.metrics.empty() && !has_policies) {
-    spec.metrics.push_back({.source = MetricSource{.type = MetricType::Resource, .name = "cpu"},
+    spec.metrics.push_back({.source = share({.type = MetricType::Resource, .name = "cpu"}),
                             .target = {MetricTarget::Type::Utilization, 80}});
   }
   if (const Json least = json["minReplicas"]) {

@@ -2,6 +2,8 @@
 
 #include <boost/json/value.hpp>
 
+#include "api/metric_source.hpp"
+
 namespace bellows {
 namespace {
 
@@ -15,7 +17,7 @@ MetricStatus decode_metric(Json entry) {
   try {
     MetricSource source = MetricSource::decode(entry);
     const Json current = entry[field_of(source.type)]["current"];
-    return {.source = std::move(source),
+    return {.source = share(std::move(source)),
             .utilization = current["averageUtilization"].int32(),
             .value = decode_amount(current["value"]),
             .average = decode_amount(current["averageValue"])};

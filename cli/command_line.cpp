@@ -42,10 +42,9 @@ std::vector<std::string> with_empty_values_apart(std::vector<std::string> argume
   return arguments;
 }
 
-}  // namespace
-
-Exit dispatch(const std::vector<Command>& commands, std::vector<std::string> arguments, std::ostream& out,
-              std::ostream& errors) {
+// Sets the flags, and gives the command to run, or else the status to exit with.
+Result<const Command*, Exit> parse(const std::vector<Command>& commands, std::vector<std::string> arguments,
+                                   std::ostream& out, std::ostream& errors) {
   CLI::App app("Bellows does a Kubernetes cluster's scaling, and explains every decision.", "bellows");
   app.require_subcommand(0, 1);
   for (const Command& command : commands) {
@@ -62,18 +61,26 @@ Exit dispatch(const std::vector<Command>& commands, std::vector<std::string> arg
     app.parse(arguments);
   } catch (const CLI::CallForHelp&) {
     out << app.help();
-    return Exit::Success;
+    return failure(Exit::Success);
   } catch (const CLI::ParseError& error) {
     errors << "bellows: " << printable(error.what()) << " (see --help)\n";
-    return Exit::BadUsage;
+    return failure(Exit::BadUsage);
   }
   for (const Command& command : commands) {
     if (app.got_subcommand(command.name)) {
-      return command.run();
+      return &command;
     }
   }
   errors << app.help();
-  return Exit::BadUsage;
+  return failure(Exit::BadUsage);
+}
+
+}  // namespace
+
+Exit dispatch(const std::vector<Command>& commands, std::vector<std::string> arguments, std::ostream& out,
+              std::ostream& errors) {
+  const Result<const Command*, Exit> chosen = parse(commands, std::move(arguments), out, errors);
+  return chosen ? (*chosen)->run() : chosen.error();
 }
 
 }  // namespace bellows::cli

@@ -18,9 +18,11 @@ namespace {
 
 // A list page and its parse are megabytes that are needed for a moment. Left to itself, glibc learns to serve such
 // sizes from its heaps, one to a thread, and each heap then keeps them.
-void give_large_buffers_back() {
+void keep_the_heap_small() {
   mallopt(M_MMAP_THRESHOLD, 256 * 1024);
   mallopt(M_ARENA_MAX, 2);
+  // Small blocks that are kept apart for reuse cut the free space into pieces, and are merged in long pauses.
+  mallopt(M_MXFAST, 0);
 }
 
 // Threads inherit the mask, so this comes before the first of them.
@@ -72,7 +74,7 @@ Result<std::unique_ptr<HttpServer>> serve_extender(const Process& process, const
 
 Exit run(RunOptions options) {
   log::configure(options.log_level, options.log_format);
-  give_large_buffers_back();
+  keep_the_heap_small();
   const sigset_t stop_signals = block_stop_signals();
 
   const Result<Clusters> clusters = options.check().and_then([&options] { return find_clusters(options); });

@@ -23,6 +23,7 @@ endif()
 add_link_options(LINKER:--gc-sections)
 find_program(MOLD mold)
 if(MOLD)
-  # The second keeps each file's start-up code with the others', so that running it pages in nothing else.
-  add_link_options(-fuse-ld=mold LINKER:-z,keep-text-section-prefix)
+  add_link_options(-fuse-ld=mold)
+  # Merges equal instances of templates, and keeps start-up code together, so that running it pages in nothing else.
+  add_link_options($<$<CONFIG:Release>:LINKER:--icf=all> LINKER:-z,keep-text-section-prefix)
 endif()

@@ -29,6 +29,7 @@ double cpu_seconds() {
 // As in `bellows run`: large buffers come from the kernel each time, and reference counts and malloc need atomics.
 void behave_like_the_server() {
   mallopt(M_MMAP_THRESHOLD, 256 * 1024);
+  mallopt(M_MXFAST, 0);
   std::thread([] {}).join();
 }
 
