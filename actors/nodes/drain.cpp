@@ -4,8 +4,10 @@
 
 #include <fmt/core.h>
 
+#include "policies/nodes/down/eviction.hpp"
 #include "policies/nodes/down/removal.hpp"
 #include "policies/nodes/down/review.hpp"
+#include "policies/nodes/taints.hpp"
 #include "runtime/kube/decode_answer.hpp"
 
 namespace bellows::nodes {
@@ -46,8 +48,7 @@ RemovalUnderWay Drain::under_way() const {
 void Drain::call_off(const std::string& why) { called_off_ = why; }
 
 std::optional<std::string> Drain::reason_to_stop() const {
-  const std::string* disabled = node_->annotations.find("cluster-autoscaler.kubernetes.io/scale-down-disabled");
-  if (disabled != nullptr && *disabled == "true") {
+  if (scale_down_disabled(*node_)) {
     return "it has been annotated scale-down-disabled";
   }
   if (!workshop_.view.live()) {
@@ -154,7 +155,7 @@ void Drain::looked(const std::vector<PodPtr>& pods) {
     evictions_.emplace(workshop_, node_->name, review.moving);
     return enter(Stage::Evicting);
   }
-  if (stage_ == Stage::Looking && deletion_delay(*node_)) {
+  if (stage_ == Stage::Looking && deletion_delayed(*node_)) {
     give_up_at_ = workshop_.mandate.now() + settings.drain.deletion_delay_timeout;
     return enter(Stage::Delaying);
   }
@@ -176,7 +177,7 @@ void Drain::evict_pods() {
 }
 
 void Drain::await_permission(const Node& node) {
-  if (!deletion_delay(node) || workshop_.mandate.now() >= give_up_at_) {
+  if (!deletion_delayed(node) || workshop_.mandate.now() >= give_up_at_) {
     enter(Stage::LastLook);
   }
 }

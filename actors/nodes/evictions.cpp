@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "policies/nodes/down/removal.hpp"
+#include "policies/nodes/down/eviction.hpp"
 
 namespace bellows::nodes {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "policies/nodes/down/removal.hpp"
+#include "policies/nodes/taints.hpp"
 #include "runtime/random.hpp"
 
 namespace bellows::nodes {

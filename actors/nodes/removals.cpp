@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "policies/nodes/down/removal.hpp"
+#include "policies/nodes/taints.hpp"
 
 namespace bellows::nodes {
 namespace {

@@ -8,6 +8,7 @@
 
 #include "policies/nodes/group_history.hpp"
 #include "policies/nodes/roles.hpp"
+#include "policies/nodes/taints.hpp"
 
 namespace bellows::nodes {
 namespace {
@@ -148,7 +149,7 @@ struct Surveyor::State {
       const Duration startup_left = node->created + settings.health.node_startup_time - now.wall;
       SurveyedNode& each = survey.nodes.emplace_back(SurveyedNode{node});
       if ((home != nullptr && !home->staying) ||
-          (has_deletion_taint(*node) && (home == nullptr || !home->instance->record))) {
+          (has_taint(*node, deletion_taint) && (home == nullptr || !home->instance->record))) {
         each.state = NodeState::BeingDeleted;
       } else if (!runs || awaits_gpus(*node)) {
         each.state = startup_left > 0s ? NodeState::NotStarted : NodeState::Unready;

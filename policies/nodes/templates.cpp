@@ -5,6 +5,7 @@
 
 #include "policies/fit/resources.hpp"
 #include "policies/nodes/roles.hpp"
+#include "policies/nodes/taints.hpp"
 
 namespace bellows::nodes {
 namespace {
@@ -39,7 +40,7 @@ bool settled(const Node& node, WallTime now) {
     return !condition || now - condition->since > settling_time;
   };
   return steady(node.ready) && steady(node.disk_pressure) && steady(node.network_unavailable) &&
-         !has_deletion_taint(node);
+         !has_taint(node, deletion_taint);
 }
 
 // The newest is the most like the next. Null if none is eligible.
@@ -119,8 +120,6 @@ bool is_startup_taint(const Taint& taint, const TemplateSettings& settings) {
          taint.key.starts_with("ignore-taint.cluster-autoscaler.kubernetes.io/") ||
          std::ranges::count(settings.startup_taints, taint.key) > 0;
 }
-
-bool has_deletion_taint(const Node& node) { return std::ranges::count(node.taints, deletion_taint, &Taint::key) > 0; }
 
 std::optional<NodeTemplate> TemplateCache::update(const Sources& sources, WallTime now) {
   if (version_ && *version_ != sources.group.template_version) {

@@ -14,7 +14,6 @@ using DaemonSetPtr = std::shared_ptr<const DaemonSet>;
 
 // Whether a node that carries the taint is still starting.
 [[nodiscard]] bool is_startup_taint(const Taint& taint, const TemplateSettings& settings);
-[[nodiscard]] bool has_deletion_taint(const Node& node);
 
 // Works out what one more node of a group would be. While its source is unchanged, it returns the same objects.
 class TemplateCache {

@@ -7,11 +7,10 @@
 #include "policies/nodes/down/removal.hpp"
 #include "policies/nodes/down/review.hpp"
 #include "policies/nodes/roles.hpp"
+#include "policies/nodes/taints.hpp"
 
 namespace bellows::nodes::down {
 namespace {
-
-constexpr std::string_view disabled_annotation = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
 
 Step below_minimum(std::string_view amount, std::string_view flag) {
   return {"MinimalResourceLimitExceeded",
@@ -103,7 +102,7 @@ std::optional<Step> Eligibility::keeps(const SurveyedNode& node) const {
   if (!node.node->usable()) {
     return Step{"UnreadableNode", fmt::format("it cannot be read: {}", *node.node->defect)};
   }
-  if (const std::string* value = node.node->annotations.find(disabled_annotation); value && *value == "true") {
+  if (scale_down_disabled(*node.node)) {
     return Step{"ScaleDownDisabledAnnotation", fmt::format("it is annotated {}=true", disabled_annotation)};
   }
   if (node.state != NodeState::Ready && !settings_.scale_down.unready_enabled) {

@@ -1,12 +1,12 @@
 #include "policies/nodes/down/planner.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <unordered_set>
 
 #include <fmt/format.h>
 
 #include "policies/nodes/down/pass.hpp"
+#include "policies/nodes/taints.hpp"
 
 namespace bellows::nodes {
 namespace {
@@ -28,24 +28,13 @@ void cool_down(ScaleDownMemory& memory, const ScaleDownSettings& settings, const
   }
 }
 
-const Taint* soft_taint_of(const Node& node) {
-  const auto found = std::ranges::find(node.taints, candidate_taint, &Taint::key);
-  return found == node.taints.end() ? nullptr : &*found;
-}
-
 // When an earlier leader found the node unneeded, if its soft taint is young enough to be believed.
 std::optional<Now> inherited_timer(const Node& node, Duration ttl, Now now) {
-  const Taint* taint = soft_taint_of(node);
-  if (taint == nullptr) {
+  const std::optional<WallTime> since = tainted_at(node, candidate_taint);
+  if (!since || *since > now.wall || now.wall - *since >= ttl) {
     return std::nullopt;
   }
-  std::uint32_t seconds = 0;
-  const char* end = taint->value.data() + taint->value.size();
-  const auto [stop, error] = std::from_chars(taint->value.data(), end, seconds);
-  const Duration age = now.wall - WallTime{std::chrono::seconds(seconds)};
-  if (error != std::errc{} || stop != end || age < 0s || age >= ttl) {
-    return std::nullopt;
-  }
+  const Duration age = now.wall - *since;
   return Now{now.boot - age, now.wall - age};
 }
 
@@ -87,12 +76,12 @@ void add_soft_taints(const std::vector<Finding>& findings, std::int32_t limit, S
   // Removals first: a taint that is left on keeps pods off a node that is needed.
   for (const Finding& finding : findings) {
     if (finding.outcome == Needed && finding.surveyed.group && finding.node().usable() &&
-        soft_taint_of(finding.node()) != nullptr && std::ssize(plan.soft_untaint) < limit) {
+        has_taint(finding.node(), candidate_taint) && std::ssize(plan.soft_untaint) < limit) {
       plan.soft_untaint.push_back(finding.surveyed.node);
     }
   }
   for (const Finding& finding : findings) {
-    if (finding.outcome == Unneeded && soft_taint_of(finding.node()) == nullptr &&
+    if (finding.outcome == Unneeded && !has_taint(finding.node(), candidate_taint) &&
         std::ssize(plan.soft_untaint) + std::ssize(plan.soft_taint) < limit) {
       plan.soft_taint.push_back(finding.surveyed.node);
     }

@@ -2,37 +2,18 @@
 
 #include <cstdint>
 #include <optional>
-#include <vector>
+#include <string>
 
-#include "model/write.hpp"
 #include "policies/nodes/survey.hpp"
 
-// The writes and the rules of removing one node. All that a later leader needs, to finish or undo a removal, is stored
-// by these writes.
+// What can hold back the removal of a node and its machine, when it is planned and again while it is under way.
 namespace bellows::nodes {
 
-[[nodiscard]] bool has_taint(const Node& node, std::string_view key);
-// Whether Bellows has begun to remove the node, and has not undone that.
-[[nodiscard]] bool drained_by_bellows(const Node& node);
-// For a node in none of our groups, which may be another release's: whether its taint is too old for a removal under
-// way.
-[[nodiscard]] bool abandoned(const Node& node, WallTime now);
+inline constexpr std::string_view disabled_annotation = "cluster-autoscaler.kubernetes.io/scale-down-disabled";
 
-[[nodiscard]] Write set_candidate_taint(const Node& node, bool wanted, WallTime now);
-[[nodiscard]] Write begin_removal(const Node& node, const DrainSettings& settings, WallTime now);
-// A node that somebody else had cordoned stays so.
-[[nodiscard]] Write undo_removal(const Node& node, const DrainSettings& settings);
-
-// Pods are evicted band by band, lowest first.
-struct EvictionBand {
-  std::int32_t priority;
-  std::chrono::seconds max_grace;
-};
-[[nodiscard]] EvictionBand band_of(const Pod& pod, const DrainSettings& settings);
-[[nodiscard]] Write evict(const Pod& pod, const DrainSettings& settings);
-[[nodiscard]] bool evicts_daemon_set_pod(const Pod& pod, bool node_was_empty, const DrainSettings& settings);
-// The annotation by which somebody asks for the node to be kept a little longer, if it has one.
-[[nodiscard]] std::optional<std::string> deletion_delay(const Node& node);
+[[nodiscard]] bool scale_down_disabled(const Node& node);
+// Whether somebody asks, by an annotation, for the node to be kept a little longer.
+[[nodiscard]] bool deletion_delayed(const Node& node);
 
 // How many machines the provider has yet to delete, to reach the target. Negative while it has some to create.
 [[nodiscard]] std::int32_t surplus(const NodeGroup& group);
