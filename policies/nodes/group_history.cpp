@@ -148,6 +148,14 @@ std::optional<Repair> GroupHistory::repair(const NodeGroup& group, const Casualt
   if (group.paused || group.rolling_out) {
     return std::nullopt;
   }
+  // This comes first: while machines are missing, a lower target would cancel one of those, so none can be deleted.
+  if (const std::int32_t to = std::max(group.min, group.target - casualties.never_created);
+      cluster_healthy && to < group.target) {
+    return Repair{.action = Repair::LowerTarget{to},
+                  .cause = {"StuckTarget", fmt::format("{} has had {} machines of the {} asked for, for more than {}",
+                                                       group.id, group.target - casualties.never_created, group.target,
+                                                       format_duration(group.options.provision_time))}};
+  }
   if (std::vector<Instance> overdue = removable(group, casualties.overdue); !overdue.empty()) {
     Step cause{"DeleteUnregistered",
                fmt::format("{} of the machines of {} had no node for more than {}", overdue.size(), group.id,
@@ -161,12 +169,6 @@ std::optional<Repair> GroupHistory::repair(const NodeGroup& group, const Casualt
     Step cause{"DeleteFailed", fmt::format("{} of the machines of {} could not be created: {}", broken.size(), group.id,
                                            broken.front().creation_error->message)};
     return Repair{.action = Repair::DeleteInstances{std::move(broken)}, .cause = std::move(cause)};
-  }
-  if (const std::int32_t to = std::max(group.min, group.target - casualties.never_created); to < group.target) {
-    return Repair{.action = Repair::LowerTarget{to},
-                  .cause = {"StuckTarget", fmt::format("{} has had {} machines of the {} asked for, for more than {}",
-                                                       group.id, group.target - casualties.never_created, group.target,
-                                                       format_duration(group.options.provision_time))}};
   }
   return std::nullopt;
 }

@@ -295,6 +295,20 @@ TEST(Repairs, LowerATargetThatNoMachineAnswersEvenInAnEmptyGroup) {
   }
 }
 
+TEST(Repairs, LowerAStuckTargetBeforeDeletingAMachineWhichCouldNotGoUntilThen) {
+  for (const std::optional<Step>& error : {std::optional<Step>(), std::optional(Step{"ProvisioningFailed", "quota"})}) {
+    Rig rig(5);
+    rig.add_nodes(2);
+    rig.add_machines(1, error);
+    rig.survey();
+    rig.survey(16min);
+    ASSERT_EQ(std::get<Repair::LowerTarget>(rig.result.repairs.at(0).action).to, 3);
+    rig.group.target = 3;
+    rig.survey(17min);
+    EXPECT_THAT(rig.doomed(), ElementsAre("m3"));
+  }
+}
+
 TEST(SkippedGroups, AreReportedOncePerCause) {
   Rig rig;
   for (const auto& [cause, decisions] : {std::pair("bad min", 1), {"bad min", 0}, {"bad max", 1}}) {
