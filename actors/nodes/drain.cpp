@@ -39,10 +39,12 @@ Drain::Drain(const Surroundings& around, const NodePtr& node, std::string group,
 }
 
 RemovalUnderWay Drain::under_way() const {
+  // However long the provider then takes, the drain is over, and another may begin.
+  const bool lowered = machine_ && machine_->stage() == MachineRemoval::Stage::Leaving;
   return {.node = node_->name,
           .group = group_,
-          .needs_drain = removal_ && removal_->needs_drain,
-          .target_lowered = machine_ && machine_->stage() == MachineRemoval::Stage::Leaving};
+          .needs_drain = removal_ && removal_->needs_drain && !lowered,
+          .target_lowered = lowered};
 }
 
 void Drain::call_off(const std::string& why) { called_off_ = why; }
@@ -83,6 +85,10 @@ void Drain::advance(const std::function<const Fleet&()>& fleet) {
   }
   switch (stage_) {
     case Stage::Deleting:
+      if (pod_has_arrived()) {
+        machine_.reset();
+        return enter(Stage::LastLook);
+      }
       return delete_machine(fleet());
     case Stage::Tainting:
       return taint(*node_);
@@ -115,9 +121,19 @@ void Drain::taint(const Node& node) {
   });
 }
 
+// A Machine can wait minutes for its mark, and a pod can come by its nodeName or by a toleration.
+bool Drain::pod_has_arrived() const {
+  return std::ranges::any_of(workshop_.view.cluster().pods_on(node_->name), [this](const PodPtr& pod) {
+    return !cached_at_look_.contains(pod->uid) && needs_new_place(*pod, workshop_.now().wall);
+  });
+}
+
 // The scheduler may have bound a pod just before it saw the taint, and our own watch may lag. So ask the server.
 void Drain::look() {
   waiting_ = true;
+  for (const PodPtr& pod : workshop_.view.cluster().pods_on(node_->name)) {
+    cached_at_look_.insert(pod->uid);
+  }
   const std::string target =
       with_query(resource_of(Kind::Pod).path(), {{"fieldSelector", "spec.nodeName=" + node_->name}});
   workshop_.mandate.api().owned_by(alive_).get(target, [this](const ApiResult& answer) {

@@ -42,6 +42,7 @@ class Drain {
 
   [[nodiscard]] std::optional<std::string> reason_to_stop() const;
   void taint(const Node& node);
+  [[nodiscard]] bool pod_has_arrived() const;
   void look();
   void looked(const std::vector<PodPtr>& pods);
   void evict_pods();
@@ -64,8 +65,9 @@ class Drain {
   Stage stage_;
   Instant not_before_{};
   Instant give_up_at_{};
-  bool waiting_ = false;  // For an answer.
-  int rounds_ = 0;        // Of evictions.
+  bool waiting_ = false;                  // For an answer.
+  int rounds_ = 0;                        // Of evictions.
+  std::set<std::string> cached_at_look_;  // The UIDs of pods for which the last look has answered.
   std::optional<std::string> called_off_;
   std::optional<Evictions> evictions_;
   std::optional<MachineRemoval> machine_;

@@ -86,7 +86,7 @@ void NodeLoop::iterate() {
   }
 
   if (announcer_.restrained()) {
-    removals_.call_off("cluster-autoscaler is at work");
+    removals_.stand_back();
     explain_only(iteration);
     began_removal_ = false;
     return finish({});

@@ -30,6 +30,7 @@ bool Removals::start(const Iteration& iteration) {
   }
   if (workshop_.view.live()) {
     take_over(survey);
+    inherits_ = false;
   }
   for (const Repair& repair : iteration.surveyed.repairs) {
     if (const auto* deletion = std::get_if<Repair::DeleteInstances>(&repair.action)) {
@@ -50,7 +51,7 @@ bool Removals::start(const Iteration& iteration) {
 void Removals::take_over(const Survey& survey) {
   for (const SurveyedNode& each : survey.nodes) {
     const Node& node = *each.node;
-    const bool left_tainted = drained_by_bellows(node) || (each.group && has_taint(node, deletion_taint));
+    const bool left_tainted = drained_by_bellows(node) || (inherits_ && each.group && has_taint(node, deletion_taint));
     if (!left_tainted || !node.usable()) {
       continue;
     }
@@ -85,6 +86,11 @@ void Removals::discard(const NodeGroup& group, const Instance& instance, const S
     discards_.emplace_back(new Discard{MachineRemoval(workshop_, busy_groups_, group.id, instance, stage),
                                        discard_decision(instance, cause, workshop_.now().wall)});
   }
+}
+
+void Removals::stand_back() {
+  call_off("cluster-autoscaler is at work");
+  inherits_ = true;
 }
 
 void Removals::call_off(const std::string& why) {

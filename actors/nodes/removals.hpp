@@ -16,7 +16,8 @@ class Removals {
 
   // Starts what the iteration has planned, and takes over what was left half done. True if any node's removal began.
   bool start(const Iteration& iteration);
-  void call_off(const std::string& why);
+  // cluster-autoscaler is at work. Whatever it leaves half done is taken over at the next start().
+  void stand_back();
 
   [[nodiscard]] std::vector<RemovalUnderWay> under_way() const;
 
@@ -27,6 +28,7 @@ class Removals {
     Decision decision;
   };
 
+  void call_off(const std::string& why);
   void take_over(const Survey& survey);
   void discard(const NodeGroup& group, const Instance& instance, const Step& cause, MachineRemoval::Stage stage);
   void advance();
@@ -40,6 +42,8 @@ class Removals {
   Drain::Surroundings around_;
   std::map<std::string, Drain> drains_;  // By node.
   std::list<std::unique_ptr<Discard>> discards_;
+  // Whether a taint without our annotation is one that was left behind. One that comes later is somebody else's.
+  bool inherits_ = true;
   Timer next_;
 };
 

@@ -73,10 +73,11 @@ std::optional<Step> distrust(const ScaleDownInputs& inputs) {
 }
 
 void add_soft_taints(const std::vector<Finding>& findings, std::int32_t limit, ScaleDownPlan& plan) {
-  // Removals first: a taint that is left on keeps pods off a node that is needed.
+  // Removals first, and even if no more are added: a taint that is left on keeps pods off a node that is needed.
+  const std::int32_t removals = limit > 0 ? limit : ScaleDownSettings().max_soft_taints;
   for (const Finding& finding : findings) {
     if (finding.outcome == Needed && finding.surveyed.group && finding.node().usable() &&
-        has_taint(finding.node(), candidate_taint) && std::ssize(plan.soft_untaint) < limit) {
+        has_taint(finding.node(), candidate_taint) && std::ssize(plan.soft_untaint) < removals) {
       plan.soft_untaint.push_back(finding.surveyed.node);
     }
   }

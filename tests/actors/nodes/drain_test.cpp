@@ -155,6 +155,44 @@ TEST_F(Drain, AnOperatorCanStopItUntilTheMachineIsMarked) {
   EXPECT_THAT(await_giving_back(1s), HasSubstr("scale-down-disabled"));
 }
 
+TEST_F(Drain, APodThatArrivesWhileTheMachineWaitsForItsMarkIsNotLost) {
+  start_draining();
+  api.patch(shop(Kind::Machine, "g-0"), foreign_mark);
+  simulation.advance(30s);
+  ASSERT_EQ(evicted.size(), 2);
+  add_pod("debugger", "1m", "g-1", R"({"metadata":{"ownerReferences":null}})");
+  simulation.advance(100ms);
+  api.patch(shop(Kind::Machine, "g-0"), R"({"metadata":{"annotations":null}})");
+  EXPECT_THAT(await_giving_back(), HasSubstr("debugger"));
+}
+
+TEST_F(Drain, AMachineThatDoesNotGoHoldsUpNoOtherDrain) {
+  add_group("h", 1);
+  add_pod("third", "100m", "h-0");
+  machines_paused = true;
+  start("a");
+  simulation.advance(5min);
+  EXPECT_EQ(std::pair(size("g"), size("h")), std::pair(1, 0));
+}
+
+TEST_F(Drain, ATaintAndCordonThatSomebodyElseAddsLaterStay) {
+  start("a");
+  simulation.advance(1s);
+  api.patch(node_path("g-1"), R"({"spec":{"unschedulable":true,"taints":[
+      {"key":"ToBeDeletedByClusterAutoscaler","value":"1","effect":"NoSchedule"}]}})");
+  simulation.advance(5min);
+  EXPECT_TRUE(tainted("g-1") && cordoned());
+}
+
+TEST_F(Drain, WithSoftTaintsOffOneThatIsLeftStillComesOffANeededNode) {
+  options.nodes.settings.scale_down.max_soft_taints = 0;
+  api.patch(node_path("g-0"), R"({"spec":{"taints":[
+      {"key":"DeletionCandidateOfClusterAutoscaler","value":"1","effect":"PreferNoSchedule"}]}})");
+  start("a");
+  simulation.advance(1s);
+  EXPECT_EQ(api.field(node_path("g-0"), "/spec/taints"), "[]");
+}
+
 TEST_F(Drain, TheLastNodeOfAGroupWithoutCapacityHintsStaysTaintedUntilItHasGone) {
   api.remove(shop(Kind::Pod, "big"));
   api.remove(shop(Kind::Pod, "left"));
