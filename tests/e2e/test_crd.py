@@ -61,6 +61,7 @@ def submit(sandbox, changes):
      "exactly one of averageUtilization and averageValue"),
     (metric("External", NAMED, value=1, averageValue=1), "exactly one of value and averageValue"),
     (metric("Object", SERVICE), "must set value or averageValue"),
+    (metric("Object", SERVICE, value=1), "whichever its type names"),
     (metric("Pods", NAMED, value=1), "must set averageValue"),
     *((metric("Pods", NAMED, averageValue=value), "greater than 0") for value in (0, "0m", "-1")),
     (metric("Pods", NAMED, averageValue="lots"), "target.averageValue"),

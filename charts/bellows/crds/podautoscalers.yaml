@@ -4,7 +4,7 @@ metadata:
   name: podautoscalers.bellows.dev
   annotations:
     # Raise this with every change to the file: the chart refuses to upgrade over a lower one.
-    bellows.dev/crd-revision: "2"
+    bellows.dev/crd-revision: "3"
 spec:
   group: bellows.dev
   scope: Namespaced
@@ -48,7 +48,9 @@ spec:
                 self.spec.scaleTargetRef.name == oldSelf.spec.scaleTargetRef.name ||
                 !has(oldSelf.status) || !has(oldSelf.status.conditions) ||
                 !oldSelf.status.conditions.exists(c, c.type == 'ScaledToZero' && c.status == 'True')
-              message: the target cannot change while Bellows holds it at zero; raise minReplicas to wake it first
+              message: >-
+                the target cannot change while Bellows holds it at zero; raise minReplicas to wake it first, or if it has
+                gone, delete the PodAutoscaler and create it again
           properties:
             apiVersion: {type: string}
             kind: {type: string}
@@ -154,7 +156,9 @@ spec:
                             required: [type]
                             properties:
                               type:
-                                description: Which one of the other fields is meant.
+                                description: >-
+                                  Which of the other fields an Object metric means. As in an HPA, any other metric goes by
+                                  the field that is set.
                                 type: string
                                 enum: [Utilization, Value, AverageValue]
                               averageUtilization:
@@ -252,9 +256,11 @@ spec:
                         type: object
                         required: [describedObject, metric, target]
                         x-kubernetes-validations:
-                          - rule: has(self.target.value) || has(self.target.averageValue)
+                          - rule: >-
+                              self.target.type == 'Value' && has(self.target.value) ||
+                              self.target.type == 'AverageValue' && has(self.target.averageValue)
                             fieldPath: .target
-                            message: must set value or averageValue
+                            message: must set value or averageValue, whichever its type names
                         properties:
                           describedObject: &describedObject
                             description: The object that the metric is about.
@@ -367,8 +373,7 @@ spec:
                   type: boolean
                 pollIntervalSeconds:
                   description: >-
-                    How often metrics are read and policies asked. The default is
-                    --horizontal-pod-autoscaler-sync-period.
+                    How often metrics are read and policies asked. The default is --metrics-poll-interval.
                   type: integer
                   format: int32
                   minimum: 1
