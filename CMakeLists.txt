@@ -20,8 +20,11 @@ bellows_folder(informers PUBLIC bellows_runtime PRIVATE caf::core)
 bellows_folder(actors PUBLIC bellows_informers bellows_policies PRIVATE caf::core)
 bellows_folder(cli PUBLIC bellows_actors PRIVATE CLI11::CLI11 libyaml::libyaml)
 bellows_folder(testing PUBLIC bellows_policy)
-# The exceptions read or write text by the megabyte: manifests, and the scheduler's calls.
-bellows_optimise_for_size(runtime actors cli EXCEPT "^(cli/manifests/|runtime/config/yaml|actors/load/(wire|extender))")
+# The exceptions read text by the megabyte, or loop over every pod or node.
+bellows_optimise_for_size(runtime actors cli policies/nodes policies/replicas policies/schedule EXCEPT
+  cli/manifests/ runtime/config/yaml "actors/load/(wire|extender)"
+  "policies/nodes/(down/|load_check|surveyor|up/(estimate|placement|scale_up|triage))"
+  "policies/replicas/(ledger|pack|room|shares|spread)")
 bellows_embed_page(bellows_runtime)
 bellows_keep_registrations(bellows_policies bellows_actors)
 target_compile_definitions(bellows_cli PUBLIC BELLOWS_VERSION="${PROJECT_VERSION}")

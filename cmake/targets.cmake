@@ -9,13 +9,14 @@ function(bellows_folder folder)
   target_link_libraries(${name} ${ARGN})
 endfunction()
 
-# bellows_optimise_for_size(<folder>... EXCEPT <regex>)
+# bellows_optimise_for_size(<folder>... EXCEPT <regex>...)
 # Half of a small process's memory is its code. What mostly waits, or runs once, is a half to a third as large this way.
 function(bellows_optimise_for_size)
-  cmake_parse_arguments(PARSE_ARGV 0 given "" EXCEPT "")
+  cmake_parse_arguments(PARSE_ARGV 0 given "" "" EXCEPT)
   list(TRANSFORM given_UNPARSED_ARGUMENTS APPEND /*.cpp OUTPUT_VARIABLE globs)
   file(GLOB_RECURSE sources RELATIVE ${PROJECT_SOURCE_DIR} ${globs})
-  list(FILTER sources EXCLUDE REGEX ${given_EXCEPT})
+  list(JOIN given_EXCEPT | exceptions)
+  list(FILTER sources EXCLUDE REGEX "^(${exceptions})")
   set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
 endfunction()
 

@@ -16,13 +16,13 @@ constexpr Duration least_policy_interval = 1s;
 
 }  // namespace
 
-AutoscalerLoop::AutoscalerLoop(Workshop& workshop, AutoscalerPtr autoscaler)
+AutoscalerLoop::AutoscalerLoop(Workshop& workshop, AutoscalerPtr autoscaler, Duration delay)
     : workshop_(workshop),
       target_(workshop.mandate.api(), workshop.discovery, workshop.view),
       status_(workshop.mandate, workshop.decoder, std::move(autoscaler),
               {Controller::Hpa, workshop.options.status_interval, compare, &AutoscalerStatus::current_replicas}),
       display_(workshop.telemetry, workshop.options, status_.object(), workshop.mandate.now()) {
-  evaluate_soon();
+  evaluate_soon(delay);
 }
 
 void AutoscalerLoop::changed(const Autoscaler& before, AutoscalerPtr after) {
@@ -52,14 +52,14 @@ void AutoscalerLoop::poll(Instant tick) {
   }
 }
 
-void AutoscalerLoop::evaluate_soon() {
+void AutoscalerLoop::evaluate_soon(Duration delay) {
   at_rest_on_.reset();
   if (evaluation_ && evaluation_->writing) {
     evaluation_->outdated = true;
     return;
   }
   evaluation_.reset();
-  extra_evaluation_ = workshop_.mandate.context().after(0s, [this] { poll(workshop_.mandate.now()); });
+  extra_evaluation_ = workshop_.mandate.context().after(delay, [this] { poll(workshop_.mandate.now()); });
 }
 
 void AutoscalerLoop::begin(Instant tick, int conflicts) {

@@ -30,7 +30,8 @@ struct Workshop {
 // writes; it waits for nothing but its own requests, so no autoscaler can delay another.
 class AutoscalerLoop {
  public:
-  AutoscalerLoop(Workshop& workshop, AutoscalerPtr autoscaler);
+  // Its first evaluation comes after `delay` at the latest.
+  AutoscalerLoop(Workshop& workshop, AutoscalerPtr autoscaler, Duration delay);
   AutoscalerLoop(const AutoscalerLoop&) = delete;
   AutoscalerLoop& operator=(const AutoscalerLoop&) = delete;
   ~AutoscalerLoop() = default;
@@ -42,7 +43,7 @@ class AutoscalerLoop {
   // The namespace's tick, which was due at `due`. An autoscaler with its own poll interval lets it pass.
   void tick(Instant due);
   // Evaluates behind the messages now waiting, in place of an evaluation that is still reading.
-  void evaluate_soon();
+  void evaluate_soon(Duration delay = 0s);
 
  private:
   // What an evaluation read, as far as is needed to tell that the next has read nothing new.

@@ -3,13 +3,22 @@
 #include "runtime/random.hpp"
 
 namespace bellows::hpa {
+namespace {
+
+// A new leader starts on one namespace after another. With all at once, their answers and a connection for each would
+// set the process's peak memory.
+constexpr Duration start_step = 50ms;
+constexpr Duration start_span = 2s;
+
+}  // namespace
 
 Reconciler::Reconciler(Context& context, const Surroundings& surroundings, Term term, View& view,
                        const OtherWriters& other_writers, const Options& options, Telemetry& telemetry,
                        const PolicyDesks& policies)
     : mandate_(context, surroundings, term), workshop_{mandate_, view, other_writers, options, telemetry, policies} {
   for (const AutoscalerPtr& autoscaler : view.autoscalers()) {
-    add(autoscaler);
+    const std::int64_t earlier = std::ssize(namespaces_) - (namespaces_.contains(autoscaler->ns) ? 1 : 0);
+    add(autoscaler, earlier * start_step % start_span);
   }
 }
 
@@ -39,12 +48,12 @@ void Reconciler::autoscaler_changed(const Change& change) {
   }
 }
 
-void Reconciler::add(const AutoscalerPtr& autoscaler) {
+void Reconciler::add(const AutoscalerPtr& autoscaler, Duration delay) {
   if (autoscaler->kind == Kind::HorizontalPodAutoscaler && workshop_.options.native == NativeMode::Off) {
     return;
   }
   Namespace& space = namespaces_[autoscaler->ns];
-  space.loops.try_emplace(autoscaler->uid, workshop_, autoscaler);
+  space.loops.try_emplace(autoscaler->uid, workshop_, autoscaler, delay);
   if (!space.tick.pending()) {
     tick_at(space, mandate_.now() + mandate_.context().random().between(0s, workshop_.options.poll()));
   }

@@ -28,7 +28,7 @@ class Reconciler {
   };
 
   void autoscaler_changed(const Change& change);
-  void add(const AutoscalerPtr& autoscaler);
+  void add(const AutoscalerPtr& autoscaler, Duration delay = 0s);
   void tick_at(Namespace& space, Instant due);
 
   Mandate mandate_;

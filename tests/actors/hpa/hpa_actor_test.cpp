@@ -42,6 +42,19 @@ TEST_F(HpaActor, ANewOrEditedAutoscalerIsEvaluatedAtOnce) {
   EXPECT_TRUE(await_replicas("web", 5, 100ms));
 }
 
+TEST_F(HpaActor, ANewLeaderStartsOnOneNamespaceAfterAnotherAndOnAllWithinTwoSeconds) {
+  options.hpa.settings.sync_period = 24h;
+  for (int index = 100; index < 200; ++index) {
+    api.put(resource_of(Kind::HorizontalPodAutoscaler).path(fmt::format("team-{}", index), "web"),
+            R"({"spec":{"scaleTargetRef":{"apiVersion":"apps/v1","kind":"Deployment","name":"web"},"maxReplicas":3}})");
+  }
+  start("a");
+  ASSERT_TRUE(simulation.advance_until([this] { return !decisions("a", "web").empty(); }, 30s));
+  EXPECT_LT(decisions("a", "web").size(), 10);
+  simulation.advance(2s);
+  EXPECT_EQ(decisions("a", "web").size(), 100);
+}
+
 TEST_F(HpaActor, AScaleIsFollowedByItsStatusEventAndDecision) {
   run_web();
   load("web", 1000);
