@@ -20,7 +20,7 @@ namespace {
 // sizes from its heaps, one to a thread, and each heap then keeps them.
 void keep_the_heap_small() {
   mallopt(M_MMAP_THRESHOLD, 256 * 1024);
-  mallopt(M_ARENA_MAX, 2);
+  mallopt(M_ARENA_MAX, 1);
   // Small blocks that are kept apart for reuse cut the free space into pieces, and are merged in long pauses.
   mallopt(M_MXFAST, 0);
 }
