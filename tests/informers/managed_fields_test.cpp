@@ -62,8 +62,10 @@ void empty_all(json::value& value) {
 TEST(ManagedFields, AreAllThatIsEverLost) {
   std::mt19937 random(1);
   int cut = 0;
-  for (int round = 0; round < 10'000; ++round) {
-    json::value whole = misleading(random, 4);
+  for (int round = 0; round < 5'000; ++round) {
+    json::value whole = json::object{{"a", misleading(random, 3)},
+                                     {"managedFields", json::array{misleading(random, 1), misleading(random, 1)}},
+                                     {"spec", misleading(random, 3)}};
     const std::string text = json::serialize(whole);
     const std::string shorter = emptied(text);
     json::error_code error;
@@ -74,6 +76,7 @@ TEST(ManagedFields, AreAllThatIsEverLost) {
     cut += shorter.size() < text.size() ? 1 : 0;
   }
   EXPECT_GT(cut, 200);
+  EXPECT_LT(cut, 4'800);
 }
 
 TEST(ManagedFields, OfAnAutoscalerAreKept) {

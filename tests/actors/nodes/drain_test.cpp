@@ -178,10 +178,11 @@ TEST_F(Drain, AMachineThatDoesNotGoHoldsUpNoOtherDrain) {
 TEST_F(Drain, ATaintAndCordonThatSomebodyElseAddsLaterStay) {
   start("a");
   simulation.advance(1s);
-  api.patch(node_path("g-1"), R"({"spec":{"unschedulable":true,"taints":[
+  api.patch(node_path("g-0"), R"({"spec":{"unschedulable":true,"taints":[
       {"key":"ToBeDeletedByClusterAutoscaler","value":"1","effect":"NoSchedule"}]}})");
   simulation.advance(5min);
-  EXPECT_TRUE(tainted("g-1") && cordoned());
+  EXPECT_TRUE(tainted("g-0"));
+  EXPECT_EQ(api.field(node_path("g-0"), "/spec/unschedulable"), "true");
 }
 
 TEST_F(Drain, WithSoftTaintsOffOneThatIsLeftStillComesOffANeededNode) {
