@@ -65,15 +65,15 @@ void Likeness::add_spec(Tape spec) {
     }
     if (is_any(name, "containers", "initContainers")) {
       add_mark(name.front() == 'c' ? 'C' : 'I');
-      add_containers(key.step().json());
+      add_containers(key.step());
     } else if (is(name, "volumes")) {
       add_mark('V');
       // The token's volume has another name in each pod.
-      for (const Json volume : key.step().json().items()) {
+      key.step().each_item([this](Tape volume) {
         if (!pick(volume, "projected")[0]) {
           add_value(volume);
         }
-      }
+      });
       add_mark(';');
     } else if (is(name, "affinity")) {
       add_affinity(key);
@@ -83,20 +83,19 @@ void Likeness::add_spec(Tape spec) {
   });
 }
 
-void Likeness::add_containers(Json containers) {
-  for (const Json container : containers.items()) {
-    if (!container.is_object()) {
-      add_value(container);
-      continue;
+void Likeness::add_containers(Tape containers) {
+  containers.each_item([this](Tape container) {
+    if (container.type() != '{') {
+      return add_value(container);
     }
     add_mark('(');
-    Tape(container).each_key([this](Tape key) {
+    container.each_key([this](Tape key) {
       if (!is_unread_in_container(key.text())) {
         add_field(key);
       }
     });
     add_mark(')');
-  }
+  });
   add_mark(';');
 }
 
@@ -115,17 +114,18 @@ void Likeness::add_affinity(Tape key) {
 
 void Likeness::add_statuses(Json statuses) {
   add_mark('S');
-  for (const Json status : statuses.items()) {
-    for (const Json value : pick(status, "name", "resources", "allocatedResources")) {
-      add_value(value);
-    }
+  if (statuses) {
+    Tape(statuses).each_item([this](Tape status) {
+      for (const Json value : pick(status, "name", "resources", "allocatedResources")) {
+        value ? add_value(status.at(value)) : add_mark('n');
+      }
+    });
   }
 }
 
 void Likeness::add_value(Json value) {
   if (value) {
-    const Tape tape(value);
-    add_tokens(tape, tape.after());
+    add_value(Tape(value));
   } else {
     add_mark('n');
   }
@@ -138,16 +138,14 @@ void Likeness::add_tokens(Tape from, Tape to) {
     return;
   }
   char* out = bytes_.data() + size_;
-  std::optional<Tape> first_string;
-  Tape last_string = from;
+  const std::uint64_t* first_string = nullptr;
+  const std::uint64_t* last_string = nullptr;
   for (Tape at = from; at.word() != to.word(); at = at.step()) {
     const char type = at.type();
     *out++ = type;
     if (type == '"') {
-      if (!first_string) {
-        first_string = at;
-      }
-      last_string = at;
+      last_string = at.word();
+      first_string = first_string != nullptr ? first_string : last_string;
     } else if (Tape::is_number(type)) {
       at = at.step();
       std::memcpy(out, at.word(), word);
@@ -156,8 +154,9 @@ void Likeness::add_tokens(Tape from, Tape to) {
   }
   *out++ = '\0';
   size_ = static_cast<std::size_t>(out - bytes_.data());
-  if (first_string) {
-    const std::string_view strings(first_string->stored_text().begin(), last_string.stored_text().end());
+  if (first_string != nullptr) {
+    const std::string_view strings(from.at(first_string).stored_text().begin(),
+                                   from.at(last_string).stored_text().end());
     if (has_room(strings.size())) {
       size_ += strings.copy(out, strings.size());
     }

@@ -26,10 +26,11 @@ class Likeness {
 
   void add_annotations(Json annotations);
   void add_spec(Tape spec);
-  void add_containers(Json containers);
+  void add_containers(Tape containers);
   void add_affinity(Tape key);
   void add_statuses(Json statuses);
   void add_value(Json value);
+  void add_value(Tape value) { add_tokens(value, value.after()); }
   void add_field(Tape key) { add_tokens(key, key.step().after()); }
   void add_tokens(Tape from, Tape to);
   void add_mark(char mark);

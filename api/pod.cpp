@@ -64,6 +64,7 @@ void decode_constraints(Json json, const Labels& labels, Origin origin, PodSpec&
       pick(json, "affinity", "nodeSelector", "tolerations", "topologySpreadConstraints");
   spec.node_rules.selector = decode_labels(selector);
   spec.node_rules.affinity = NodeSelector::decode(affinity["nodeAffinity"][required]);
+  spec.node_rules.tolerations.reserve(tolerations.items().count());
   for (const Json each : tolerations.items()) {
     spec.node_rules.tolerations.push_back(Toleration::decode(each));
   }
@@ -217,6 +218,29 @@ void add_daemon_tolerations(bool host_network, std::vector<Toleration>& tolerati
 }
 
 }  // namespace
+
+std::size_t PodParts::Digest::operator()(const Labels& value) const {
+  std::size_t digest = 0;
+  for (const auto& [key, text] : value) {
+    digest = 31 * digest + std::hash<std::string>()(text);
+  }
+  return digest;
+}
+
+std::size_t PodParts::Digest::operator()(const PodSpec& value) const {
+  std::size_t digest = value.spread.size() + value.anti_affinity.size();
+  for (const Container& container : value.containers) {
+    digest = 31 * digest + std::hash<std::string>()(container.name);
+    for (const auto& [name, amount] : container.requests) {
+      digest = 31 * digest + static_cast<std::size_t>(amount.saturated_milli());
+    }
+  }
+  return digest;
+}
+
+std::size_t PodParts::Digest::operator()(const PodController& value) const {
+  return std::hash<std::string>()(value.uid);
+}
 
 bool is_read_of_pod(std::string_view annotation) {
   return annotation == unschedulable_annotation ||

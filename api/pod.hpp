@@ -7,6 +7,7 @@
 
 #include "api/condition.hpp"
 #include "api/constraints.hpp"
+#include "api/interner.hpp"
 #include "api/object.hpp"
 #include "api/resource_list.hpp"
 
@@ -123,9 +124,15 @@ using PodTemplate = PodSource;
 
 // What pods have in common.
 struct PodParts {
-  Interner<Labels> labels;
-  Interner<PodSpec> specs;
-  Interner<PodController> controllers;
+  struct Digest {
+    std::size_t operator()(const Labels& value) const;
+    std::size_t operator()(const PodSpec& value) const;
+    std::size_t operator()(const PodController& value) const;
+  };
+
+  Interner<Labels, Digest> labels;
+  Interner<PodSpec, Digest> specs;
+  Interner<PodController, Digest> controllers;
 };
 
 // These fill in what the type adds to Object. They throw DecodeError.

@@ -51,23 +51,26 @@ Resize decode_progress(const PodFields& fields, Pod& pod) {
     pod.nominated_node = std::string(nominated);
   }
   Resize resize = Resize::Feasible;
-  for (const Json condition : fields.conditions.items()) {
-    const std::string_view type = pick(condition, "type")[0].text();
+  if (!fields.conditions) {
+    return resize;
+  }
+  Tape(fields.conditions).each_item([&](Tape condition) {
+    const std::string_view type = condition.text_of(pick(condition, "type")[0]);
     if (!is_any(type, "Ready", "Initialized", "PodScheduled", "PodResizePending")) {
-      continue;
+      return;
     }
     const auto [status, reason, transition] = pick(condition, "status", "reason", "lastTransitionTime");
     const auto since = [time = transition] { return time.time().value_or(WallTime{}); };
     if (is(type, "Ready")) {
       pod.ready = {decode_condition_status(status), since()};
-    } else if (is(type, "Initialized") && is(status.text(), "True")) {
+    } else if (is(type, "Initialized") && is(condition.text_of(status), "True")) {
       pod.initialized = since();
     } else if (is(type, "PodScheduled")) {
       pod.scheduled = {decode_condition_status(status), decode_scheduling_reason(reason.text()), since()};
     } else if (is(type, "PodResizePending")) {
       resize = reason.text() == "Infeasible" ? Resize::Infeasible : Resize::Feasible;
     }
-  }
+  });
   return resize;
 }
 

@@ -52,11 +52,30 @@ class Tape {
 
   [[nodiscard]] Json json() const { return type() == 'n' ? Json{} : std::bit_cast<Json>(Handle{document_, at_}); }
 
+  // Another value of the same document, which must be present.
+  [[nodiscard]] Tape at(Json json) const { return moved_to(std::bit_cast<Handle>(json)[1]); }
+  [[nodiscard]] Tape at(const std::uint64_t* word) const { return moved_to(static_cast<std::size_t>(word - words_)); }
+  // As `json.text()`, for a value of the same document.
+  [[nodiscard]] std::string_view text_of(Json json) const {
+    return json && at(json).type() == '"' ? at(json).text() : json.text();
+  }
+
   // Calls `visit(Tape key)` for each field of an object. The value is one step behind the key.
   template <class Visit>
   [[gnu::always_inline]] void each_key(const Visit& visit) const {
     for (Tape key = step(); key.type() != '}'; key = key.step().after()) {
       visit(key);
+    }
+  }
+
+  // Calls `visit(Tape item)` for each item of a list, or for none if the value is null.
+  template <class Visit>
+  [[gnu::always_inline]] void each_item(const Visit& visit) const {
+    if (type() != '[') {
+      return type() == 'n' ? void() : json().fail("expected a list");
+    }
+    for (Tape item = step(); item.type() != ']'; item = item.after()) {
+      visit(item);
     }
   }
 
@@ -90,14 +109,13 @@ template <class... Literals>
 
 // What `object[key]` gives for each key, found in one pass.
 template <class... Literals>
-[[nodiscard, gnu::always_inline]] inline auto pick(Json object, const Literals&... keys) {
+[[nodiscard, gnu::always_inline]] inline auto pick(Tape tape, const Literals&... keys) {
   std::array<Json, sizeof...(keys)> values;
-  if (!object) {
+  if (tape.type() == 'n') {
     return values;
   }
-  const Tape tape(object);
   if (tape.type() != '{') {
-    object.fail("expected an object");
+    tape.json().fail("expected an object");
   }
   constexpr unsigned all = (1U << sizeof...(keys)) - 1;
   unsigned found = 0;
@@ -112,6 +130,11 @@ template <class... Literals>
     }
   }
   return values;
+}
+
+template <class... Literals>
+[[nodiscard, gnu::always_inline]] inline auto pick(Json object, const Literals&... keys) {
+  return object ? pick(Tape(object), keys...) : std::array<Json, sizeof...(keys)>{};
 }
 
 }  // namespace bellows

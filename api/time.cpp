@@ -68,12 +68,15 @@ std::optional<WallTime> parse_usual_time(std::string_view text) {
       text[19] != 'Z') {
     return std::nullopt;
   }
-  const auto pair = [text](std::size_t at) { return two_digits(text[at], text[at + 1]); };
-  const year_month_day date{year(100 * pair(0) + pair(2)), month(pair(5)), day(pair(8))};
-  const hours hour(pair(11));
-  const minutes minute(pair(14));
-  const seconds second(pair(17));
-  if (pair(2) == not_digits || !date.ok() || date.year() < first_year || date.year() >= last_year || hour >= 24h ||
+  // The pairs of digits of the century, the year, the month and so on.
+  const std::array pairs{two_digits(text[0], text[1]),  two_digits(text[2], text[3]),   two_digits(text[5], text[6]),
+                         two_digits(text[8], text[9]),  two_digits(text[11], text[12]), two_digits(text[14], text[15]),
+                         two_digits(text[17], text[18])};
+  const year_month_day date{year(100 * pairs[0] + pairs[1]), month(pairs[2]), day(pairs[3])};
+  const hours hour(pairs[4]);
+  const minutes minute(pairs[5]);
+  const seconds second(pairs[6]);
+  if (pairs[1] == not_digits || !date.ok() || date.year() < first_year || date.year() >= last_year || hour >= 24h ||
       minute >= 60min || second >= 60s) {
     return std::nullopt;
   }

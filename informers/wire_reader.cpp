@@ -105,7 +105,10 @@ Result<WatchEvent, ApiError> WireReader::parse_event(std::string_view line) {
   if (type != "ADDED" && type != "MODIFIED" && type != "DELETED") {
     return unreadable("an event", fmt::format("its type is \"{}\"", printable(type, 64)));
   }
-  return WatchEvent{.object = object(body), .deleted = type == "DELETED", .resource_version = version_of(body)};
+  WatchEvent event{.object = object(body), .deleted = type == "DELETED"};
+  const bool versioned = event.object && !event.object->resource_version.empty();
+  event.resource_version = versioned ? event.object->resource_version : version_of(body);
+  return event;
 }
 
 ObjectPtr WireReader::object(Json json) {

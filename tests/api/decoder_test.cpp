@@ -119,10 +119,13 @@ TEST(Decoder, SharesWhatSiblingsHaveInCommon) {
 }
 
 TEST(Interner, ForgetsOnlyWhatNobodyHolds) {
-  Interner<int> interner;
+  struct Parity {
+    std::size_t operator()(int number) const { return number & 1; }
+  };
+  Interner<int, Parity> interner;
   const Shared<int> held = interner.share(-1);
   for (int each = 0; each < 10'000; ++each) {
-    static_cast<void>(interner.share(each));
+    ASSERT_EQ(*interner.share(each), each);
   }
   EXPECT_LE(interner.size(), 64U);
   EXPECT_EQ(&*interner.share(-1), &*held);
