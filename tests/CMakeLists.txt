@@ -4,6 +4,12 @@ include(GoogleTest)
 # Test code is compiled far more often than it is worth optimising.
 add_compile_options(-O0)
 
+# In seconds. Sanitized and unoptimised, a test takes some thirty times as long.
+set(test_timeout 120)
+if(BELLOWS_SANITIZER)
+  set(test_timeout 900)
+endif()
+
 bellows_folder(tests/support PUBLIC bellows_runtime GTest::gmock PRIVATE caf::core Boost::url)
 
 # Every source below tests/<folder> goes into the executable <folder>_tests.
@@ -11,7 +17,7 @@ function(bellows_tests folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${folder}_tests ${sources})
   target_link_libraries(${folder}_tests PRIVATE $<TARGET_NAME_IF_EXISTS:bellows_${folder}> ${ARGN} GTest::gmock_main)
-  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
+  gtest_discover_tests(${folder}_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT ${test_timeout})
 endfunction()
 
 bellows_tests(api)

@@ -16,7 +16,7 @@ add_executable(fuzz_tests replay_test.cpp ${target_sources})
 target_link_libraries(fuzz_tests PRIVATE bellows_cli GTest::gtest_main)
 set_property(SOURCE replay_test.cpp
              PROPERTY COMPILE_DEFINITIONS BELLOWS_FUZZ_INPUTS="${CMAKE_CURRENT_SOURCE_DIR}/inputs")
-gtest_discover_tests(fuzz_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
+gtest_discover_tests(fuzz_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT ${test_timeout})
 
 # Only clang can link this, but any compiler can keep it from rotting.
 add_library(fuzzer_entry OBJECT fuzzer.cpp)

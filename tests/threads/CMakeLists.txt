@@ -1,6 +1,6 @@
 add_executable(threads_tests shared_state_test.cpp)
 target_link_libraries(threads_tests PRIVATE GTest::gmock_main)
-gtest_discover_tests(threads_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
+gtest_discover_tests(threads_tests DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT ${test_timeout})
 
 if(BELLOWS_SANITIZER STREQUAL "thread")
   bellows_add_only(threads_tests actors/policies/desk.cpp model/params.cpp model/policy.cpp runtime/actor/probe.cpp

@@ -1,4 +1,5 @@
 #include <filesystem>
+#include <future>
 #include <random>
 
 #include <fmt/core.h>
@@ -375,10 +376,12 @@ TEST_F(HttpTransport, ACallbackMayThrowOrDestroyTheTransport) {
   serve();
   std::shared_ptr<Transport> own = connector().transport();
   Inbox<bool> turn;
+  std::promise<void> ended;
   own->send({.target = "/"}, [&](const HttpResult&) {
     own->send({.target = "/"}, [&](const HttpResult& result) {
       turn.take();
       own.reset();
+      ended.set_value_at_thread_exit();
       results.put(result);
     });
     throw std::runtime_error("a fault of the caller");
@@ -386,6 +389,8 @@ TEST_F(HttpTransport, ACallbackMayThrowOrDestroyTheTransport) {
   turn.put(true);
   EXPECT_TRUE(results.take());
   EXPECT_TRUE(closed.take());
+  // Nothing joins that thread, and OpenSSL frees what it keeps for it only when it ends.
+  ended.get_future().wait();
 }
 
 TEST_F(HttpTransport, TunnelsThroughHttpAndHttpsProxies) {
