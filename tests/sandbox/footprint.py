@@ -8,6 +8,7 @@ from pathlib import Path
 class Footprint:
     cpu_seconds: float
     resident_mib: float
+    anonymous_mib: float  # Of that, what is not code, which the kernel can take back at any time.
     peak_mib: float
     threads: int
     descriptors: int
@@ -17,6 +18,8 @@ def footprint(pid: int) -> Footprint:
     folder = Path("/proc", str(pid))
     user, system = (folder / "stat").read_text().rpartition(")")[2].split()[11:13]
     status = dict(line.split(":", 1) for line in (folder / "status").read_text().splitlines())
-    resident, peak = (int(status[field].removesuffix("kB")) / 1024 for field in ("VmRSS", "VmHWM"))
+    resident, anonymous, peak = (int(status[field].removesuffix("kB")) / 1024
+                                 for field in ("VmRSS", "RssAnon", "VmHWM"))
     return Footprint(cpu_seconds=(int(user) + int(system)) / os.sysconf("SC_CLK_TCK"), resident_mib=resident,
-                     peak_mib=peak, threads=int(status["Threads"]), descriptors=len(os.listdir(folder / "fd")))
+                     anonymous_mib=anonymous, peak_mib=peak, threads=int(status["Threads"]),
+                     descriptors=len(os.listdir(folder / "fd")))

@@ -22,7 +22,7 @@ def take_sample(bellows: Replica, seconds: float) -> Sample:
                   if not line.startswith("#"))
     return Sample(
         seconds=seconds,
-        levels={"resident MiB": used.resident_mib, "descriptors": used.descriptors, "threads": used.threads,
+        levels={"anonymous MiB": used.anonymous_mib, "descriptors": used.descriptors, "threads": used.threads,
                 "metric series": len(series)},
         mailboxes={actor["name"]: actor["mailbox"]["highWater"] for actor in actors},
         restarts={actor["name"]: actor["restarts"] for actor in actors},

@@ -4,7 +4,7 @@ import pytest
 
 from .verdict import Sample, failures
 
-LEVELS = {"resident MiB": 40, "descriptors": 30, "threads": 12, "metric series": 900}
+LEVELS = {"anonymous MiB": 40, "descriptors": 30, "threads": 12, "metric series": 900}
 
 
 def run(change=lambda minute: {}, minutes=20):
@@ -17,7 +17,7 @@ def raised(level, by, during):
     return run(lambda minute: {"levels": {**LEVELS, level: LEVELS[level] + by * (minute in during)}})
 
 
-@pytest.mark.parametrize("level, allowed", [("resident MiB", 2), ("descriptors", 4), ("threads", 0),
+@pytest.mark.parametrize("level, allowed", [("anonymous MiB", 2), ("descriptors", 4), ("threads", 0),
                                             ("metric series", 60)])
 def test_a_level_may_grow_by_its_allowance_and_no_more(level, allowed):
     assert failures(raised(level, allowed, range(16, 21))) == []
@@ -27,12 +27,12 @@ def test_a_level_may_grow_by_its_allowance_and_no_more(level, allowed):
 
 @pytest.mark.parametrize("during", [range(6, 21), [20]], ids=["in the warm-up", "for one sample"])
 def test_a_rise_that_does_not_go_on_is_no_leak(during):
-    assert failures(raised("resident MiB", 50, during)) == []
+    assert failures(raised("anonymous MiB", 50, during)) == []
 
 
 @pytest.mark.parametrize("samples, expected", [
-    (run(lambda minute: {"levels": {**LEVELS, "resident MiB": minute / 4}}),
-     ["resident MiB grew by 2.5, and may by 2"]),
+    (run(lambda minute: {"levels": {**LEVELS, "anonymous MiB": minute / 4}}),
+     ["anonymous MiB grew by 2.5, and may by 2"]),
     (run(lambda minute: {"mailboxes": {"hpa": 500}}), []),
     (run(lambda minute: {"mailboxes": {"pool": 501}} if minute == 3 else {}),
      ["the mailbox of pool held 501 messages, and may hold 500"]),

@@ -11,7 +11,7 @@ FEWEST_SAMPLES = 8
 ALLOWED_GROWTH = {
     # The journal is full by then, but the tenants' longer decisions are still displacing those that filled it, and
     # the tables of 4,096 Event keys are still filling. Together that is about 1 MiB.
-    "resident MiB": 2.0,
+    "anonymous MiB": 2.0,
     "descriptors": 4,
     "threads": 0,
     # A reason gets its series when it is first given. Series that outlived their objects would number hundreds.
