@@ -1,10 +1,10 @@
 #include <filesystem>
-#include <future>
 #include <random>
 
 #include <fmt/core.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <openssl/crypto.h>
 #include <sys/socket.h>
 
 #include "api/json.hpp"
@@ -376,12 +376,16 @@ TEST_F(HttpTransport, ACallbackMayThrowOrDestroyTheTransport) {
   serve();
   std::shared_ptr<Transport> own = connector().transport();
   Inbox<bool> turn;
-  std::promise<void> ended;
+  Inbox<bool> ended;
   own->send({.target = "/"}, [&](const HttpResult&) {
     own->send({.target = "/"}, [&](const HttpResult& result) {
       turn.take();
       own.reset();
-      ended.set_value_at_thread_exit();
+      // Nothing joins this thread, and the process must not end while OpenSSL still keeps something for it.
+      thread_local const std::shared_ptr<Inbox<bool>> at_exit(&ended, [](Inbox<bool>* inbox) {
+        OPENSSL_thread_stop();
+        inbox->put(true);
+      });
       results.put(result);
     });
     throw std::runtime_error("a fault of the caller");
@@ -389,8 +393,7 @@ TEST_F(HttpTransport, ACallbackMayThrowOrDestroyTheTransport) {
   turn.put(true);
   EXPECT_TRUE(results.take());
   EXPECT_TRUE(closed.take());
-  // Nothing joins that thread, and OpenSSL frees what it keeps for it only when it ends.
-  ended.get_future().wait();
+  EXPECT_TRUE(ended.take());
 }
 
 TEST_F(HttpTransport, TunnelsThroughHttpAndHttpsProxies) {
