@@ -349,6 +349,7 @@ TEST_F(HttpTransport, AStreamThatTricklesIsLeftAloneForAWhile) {
   delivered.put(true);
   stream->read_more();
   EXPECT_TRUE(std::holds_alternative<StreamEnded>(events.take()));
+  EXPECT_TRUE(closed.take());
 }
 
 TEST_F(HttpTransport, AStreamThatIsRefusedGivesTheBody) {
