@@ -2,13 +2,18 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "api/time.hpp"
 
-// cluster-autoscaler's flags, with its defaults. cli/node_flags.cpp gives each its name.
+namespace bellows::schedule {
+struct Window;
+}
+
+// cluster-autoscaler's flags, with its defaults, and Bellows' own. cli/node_flags.cpp gives each its name.
 namespace bellows::nodes {
 
 struct Range {
@@ -109,6 +114,27 @@ struct DrainSettings {
   Duration deletion_delay_timeout = 2min;
 };
 
+// What an hour costs in a group that has no price of its own. The defaults are near the large clouds' lists in dollars.
+struct PriceRates {
+  double core = 0.032;
+  double gib = 0.0043;
+  double gpu = 0.7;
+};
+
+// How many replacements may be under way at once.
+struct ReplacementBudget {
+  std::string text = "10%";  // As it was given.
+  std::int32_t amount = 10;
+  bool percent = true;                             // Of the nodes in autoscaled groups, rounded up.
+  std::shared_ptr<const schedule::Window> window;  // Null if it always applies.
+};
+
+struct ReplacementSettings {
+  bool enabled = false;
+  double min_saving = 0.15;
+  std::vector<ReplacementBudget> budgets;
+};
+
 struct Settings {
   Duration scan_interval = 10s;
   bool frequent_loops = true;
@@ -121,6 +147,8 @@ struct Settings {
   RequestSettings requests;
   ScaleDownSettings scale_down;
   DrainSettings drain;
+  PriceRates rates;
+  ReplacementSettings replacement;
 };
 
 }  // namespace bellows::nodes
