@@ -41,6 +41,10 @@ enum class Kind : std::uint8_t {
   Machine,
   Cluster,
   LimitRange,
+  DeviceClass,
+  ResourceSlice,
+  ResourceClaim,
+  ResourceClaimTemplate,
   NodeMetric,
   NodeGroup,       // Never cached. It is the subject of Decisions about a node group that is no Kubernetes object.
   ScalingHistory,  // Never cached.
@@ -67,8 +71,16 @@ struct Resource {
 
 [[nodiscard]] const Resource& resource_of(Kind kind);
 
+// Whether the kind belongs to dynamic resource allocation, which a server before Kubernetes 1.34 does not serve.
+[[nodiscard]] constexpr bool is_dra(Kind kind) {
+  return kind == Kind::DeviceClass || kind == Kind::ResourceSlice || kind == Kind::ResourceClaim ||
+         kind == Kind::ResourceClaimTemplate;
+}
+
 // Whether Bellows works on without the right to read the kind, as if it had no objects.
-[[nodiscard]] constexpr bool is_optional(Kind kind) { return kind == Kind::LimitRange || kind == Kind::Cluster; }
+[[nodiscard]] constexpr bool is_optional(Kind kind) {
+  return kind == Kind::LimitRange || kind == Kind::Cluster || is_dra(kind);
+}
 
 // Whether the text can be one segment of an API path. Check any name that an object supplies: the server decodes a
 // path before it routes it, so encoding alone does not keep "../secrets" in its place.

@@ -27,12 +27,12 @@ void CacheHealth::live(Instant now) {
   problem_.clear();
 }
 
-void CacheHealth::absent() {
+void CacheHealth::absent(std::string why) {
   logged_.reset();
   gap_began_ = Instant{};  // Objects may have existed all along, in a version that was not served.
   state_ = CacheState::Absent;
   synced_ = true;
-  problem_ = "its CustomResourceDefinition is not installed, or is not served";
+  problem_ = std::move(why);
 }
 
 void CacheHealth::failed(ReadVerb verb, const ApiError& error, Instant since) {
@@ -58,6 +58,8 @@ void CacheHealth::failed(ReadVerb verb, const ApiError& error, Instant since) {
   if (error.kind == Forbidden) {
     if (refusals_ == Refusals::Logged) {
       log::error("{}", problem_);
+    } else if (refusals_ == Refusals::Warned) {
+      log::warn("Bellows does without {} until it may read them: {}", subject_, error.message);
     }
   } else if (error.kind == Expired) {
     log::info("{}", problem_);

@@ -12,8 +12,8 @@ namespace bellows {
 
 enum class ReadVerb : std::uint8_t { List, Watch };
 
-// Whether a 403 is logged. `plan` reports all forbidden kinds in one message of its own instead.
-enum class Refusals : std::uint8_t { Logged, LeftToCaller };
+// Whether a 403 is logged, as an error or as a warning. `plan` reports all forbidden kinds in one message of its own.
+enum class Refusals : std::uint8_t { Logged, Warned, LeftToCaller };
 
 // How far the cache of one namespace can be trusted, and why. It logs each change of cause, and no retry.
 class CacheHealth {
@@ -23,7 +23,7 @@ class CacheHealth {
   void heard(Instant now) { last_contact_ = now; }
   void listed();
   void live(Instant now);
-  void absent();
+  void absent(std::string why = "its CustomResourceDefinition is not installed, or is not served");
   // `since` is the time from which changes may have been missed.
   void failed(ReadVerb verb, const ApiError& error, Instant since);
 

@@ -38,6 +38,9 @@ struct NodeCondition {
   WallTime since{};
 };
 
+struct ResourceSlice;
+using ResourceSlicePtr = std::shared_ptr<const ResourceSlice>;
+
 struct Node : Object {
   Labels annotations;  // Only those that Bellows reads.
   std::string provider_id;
@@ -48,6 +51,8 @@ struct Node : Object {
   std::optional<NodeCondition> ready;
   std::optional<NodeCondition> disk_pressure;
   std::optional<NodeCondition> network_unavailable;
+  // The devices that a node made from a template or a description will have. A real node's are objects of their own.
+  std::vector<ResourceSlicePtr> slices;
 };
 
 using NodePtr = std::shared_ptr<const Node>;

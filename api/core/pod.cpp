@@ -133,8 +133,11 @@ PodSpec decode_spec(Json json, Origin origin, Pod& pod) {
                .priority = json["priority"].int32().value_or(0),
                .priority_class = json["priorityClassName"].string(),
                .may_preempt = json["preemptionPolicy"].text() != "Never",
-               .gated = origin == Origin::Pod && !json["schedulingGates"].items().empty(),
-               .claims_devices = !json["resourceClaims"].items().empty()};
+               .gated = origin == Origin::Pod && !json["schedulingGates"].items().empty()};
+  for (const Json each : json["resourceClaims"].items()) {
+    spec.resource_claims.push_back(
+        {each["name"].string(), each["resourceClaimName"].string(), each["resourceClaimTemplateName"].string()});
+  }
   if (const std::string_view scheduler = json["schedulerName"].text(); !scheduler.empty()) {
     spec.scheduler_name = scheduler;
   }
@@ -242,6 +245,14 @@ PodScheduling::Reason decode_scheduling_reason(std::string_view text) {
   return text == "SchedulingGated" ? SchedulingGated : Other;
 }
 
+Labels decode_generated_claims(Json statuses) {
+  Labels claims;
+  for (const Json status : statuses.items()) {
+    claims[status["name"].text()] = status["resourceClaimName"].text();
+  }
+  return claims;
+}
+
 // Returns what the conditions say of a resize in place.
 Resize decode_pod_conditions(Json conditions, Pod& pod) {
   Resize resize = Resize::Feasible;
@@ -285,6 +296,9 @@ void decode_pod(Json json, Pod& pod, PodParts& parts) {
   }
   const Resize resize = decode_pod_conditions(status["conditions"], pod);
   PodSpec spec = decode_spec(json["spec"], Origin::Pod, pod);
+  if (!spec.resource_claims.empty()) {
+    pod.generated_claims = decode_generated_claims(status["resourceClaimStatuses"]);
+  }
   decode_resizes(status["initContainerStatuses"], resize, spec);
   decode_resizes(status["containerStatuses"], resize, spec);
   pod.spec = parts.specs.share(std::move(spec));

@@ -50,6 +50,15 @@ struct InTreeDisk {
   auto operator<=>(const InTreeDisk&) const = default;
 };
 
+// An entry of spec.resourceClaims. It names a ResourceClaim, or else the template from which each pod gets its own.
+struct PodResourceClaim {
+  std::string name;
+  std::string claim;
+  std::string claim_template;
+
+  auto operator<=>(const PodResourceClaim&) const = default;
+};
+
 // The part of a pod's spec that is the same for all pods of a workload, and so is stored once.
 struct PodSpec {
   std::vector<Container> containers;  // Init containers and sidecars in their order, then app containers.
@@ -67,12 +76,12 @@ struct PodSpec {
   std::string priority_class;
   bool may_preempt = true;  // preemptionPolicy is not Never.
   std::string scheduler_name = "default-scheduler";
-  bool gated = false;           // It has scheduling gates.
-  bool claims_devices = false;  // It has resourceClaims.
+  bool gated = false;  // It has scheduling gates.
   std::optional<std::chrono::seconds> termination_grace;
 
   std::vector<std::string> local_volumes;  // The names of hostPath volumes, and of emptyDirs that are not in memory.
   std::vector<InTreeDisk> inline_disks;    // Those that it attaches without a claim.
+  std::vector<PodResourceClaim> resource_claims;
 
   auto operator<=>(const PodSpec&) const = default;
 };
@@ -125,6 +134,8 @@ struct Pod : Object {
   // The one node that its affinity names, as a DaemonSet pod's does. It is taken out of `spec`, which siblings share.
   Shared<std::string> pinned_node;
   std::vector<PodClaim> claims;
+  // status.resourceClaimStatuses: the ResourceClaim that was made for each entry of the spec. Empty if none is needed.
+  Shared<Labels> generated_claims;
   Shared<std::string> nominated_node;
   PodPhase phase = PodPhase::Pending;
   bool has_daemon_set_owner = false;  // Whether or not that is its controller.

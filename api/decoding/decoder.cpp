@@ -8,6 +8,7 @@
 #include "api/autoscaling/provisioning_request.hpp"
 #include "api/autoscaling/replica_pool.hpp"
 #include "api/config_map.hpp"
+#include "api/core/devices.hpp"
 #include "api/core/disruption_budget.hpp"
 #include "api/core/lease.hpp"
 #include "api/core/limit_range.hpp"
@@ -22,7 +23,7 @@ namespace {
 
 // Nothing reads the labels of these kinds, and they differ from one object to the next, so they could not be shared.
 bool keeps_labels(Kind kind) {
-  return kind != Kind::ReplicaSet && kind != Kind::ReplicationController && kind != Kind::Job;
+  return kind != Kind::ReplicaSet && kind != Kind::ReplicationController && kind != Kind::Job && !is_dra(kind);
 }
 
 }  // namespace
@@ -76,6 +77,17 @@ ObjectPtr Decoder::decode(Kind kind, Json json) {
       return decode_as<CsiStorageCapacity>(kind, json, decode_storage_capacity);
     case Kind::VolumeAttachment:
       return decode_as<VolumeAttachment>(kind, json, decode_attachment);
+    case Kind::DeviceClass:
+      return decode_as<DeviceClass>(kind, json, decode_device_class);
+    case Kind::ResourceSlice:
+      return decode_as<ResourceSlice>(kind, json, decode_resource_slice);
+    case Kind::ResourceClaim:
+      return decode_as<ResourceClaim>(
+          kind, json, [this](Json body, ResourceClaim& claim) { decode_resource_claim(body, claim, device_claims_); });
+    case Kind::ResourceClaimTemplate:
+      return decode_as<ResourceClaimTemplate>(kind, json, [this](Json body, ResourceClaimTemplate& claim_template) {
+        decode_resource_claim_template(body, claim_template, device_claims_);
+      });
     case Kind::Node:
       return decode_as<Node>(kind, json, decode_node);
     case Kind::NodeMetric:

@@ -5,6 +5,8 @@
 
 namespace bellows {
 
+struct DeviceClaim;
+
 // Decodes JSON into the cached types. Equal labels, pod specs and metric sources are stored once for all the objects
 // that one Decoder has made. Use it from one thread.
 //
@@ -20,6 +22,7 @@ class Decoder {
 
   PodParts parts_;
   Interner<MetricSource> metric_sources_;
+  Interner<DeviceClaim> device_claims_;
 };
 
 }  // namespace bellows

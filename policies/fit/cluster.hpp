@@ -15,9 +15,9 @@ namespace bellows::fit {
 
 struct ClusterIndex;
 
-// The nodes, pods and storage that decide where a pod fits, indexed as they change. It leaves out finished pods.
-// Expendable ones, whose priority is below the cutoff, take no room on any node, and are left out unless they are a
-// DaemonSet's: other pods may have to run beside those.
+// The nodes, pods, storage and devices that decide where a pod fits, indexed as they change. It leaves out finished
+// pods. Expendable ones, whose priority is below the cutoff, take no room on any node, and are left out unless they are
+// a DaemonSet's: other pods may have to run beside those.
 class Cluster {
  public:
   explicit Cluster(std::int32_t expendable_cutoff = -10);
@@ -39,6 +39,10 @@ class Cluster {
   [[nodiscard]] std::int32_t nodes_with(const Labels::Entry& label) const;
   // The storage classes that have a CSIStorageCapacity for a node with these labels. Good until the next apply().
   [[nodiscard]] std::set<std::string_view> classes_with_capacity(const Labels& labels) const;
+  // Whether it has been given all four kinds of dynamic resource allocation, and none is absent or forbidden.
+  [[nodiscard]] bool knows_devices() const;
+  // The readable slices that name the node, of each pool's newest generation. None unless knows_devices().
+  [[nodiscard]] std::vector<ResourceSlicePtr> slices_on(std::string_view node) const;
   // Whether the pod affinity of an unbound pod selects this pod's labels, and those of no pod on the node.
   [[nodiscard]] bool is_awaited_on(const Pod& pod, std::string_view node) const;
   // By namespace and name. Good until the next apply().

@@ -13,6 +13,10 @@
 #include "policies/fit/fit_result.hpp"
 #include "policies/fit/resources.hpp"
 
+namespace bellows {
+struct Device;
+}
+
 namespace bellows::fit {
 
 // Real nodes are numbered from 0 by name, and imagined ones follow in the order they were added.
@@ -24,6 +28,14 @@ using RulesId = std::uint32_t;
 
 // A label with this value gets a different one on each imagined node, as the hostname does. No real label can have it.
 inline constexpr std::string_view per_node_label_value = "(per node)";
+
+// A device that a DRA driver offers on one node alone.
+struct NodeDevice {
+  const ResourceSlice* slice = nullptr;
+  const Device* device = nullptr;
+  bool allocated = false;
+  const Pod* user = nullptr;  // A pod on the node whose claim has it, if there is one.
+};
 
 class ExtraCheck;
 
@@ -59,6 +71,8 @@ class ClusterSnapshot {
   [[nodiscard]] const std::vector<PodPtr>& pods(NodeId id) const;
   [[nodiscard]] const Resources& requested(NodeId id) const;
   [[nodiscard]] const Resources& allocatable(NodeId id) const;
+  // Good until the next change.
+  [[nodiscard]] std::vector<NodeDevice> devices(NodeId id) const;
 
   [[nodiscard]] ClassId class_of(const Pod& pod) const;
   [[nodiscard]] RulesId rules_of(const Pod& pod) const;
@@ -67,10 +81,12 @@ class ClusterSnapshot {
   [[nodiscard]] bool needs_only_room(const Pod& pod) const;
   // effective_requests(), remembered.
   [[nodiscard]] const Resources& requests(const Pod& pod) const;
+  // The DeviceClasses that the pod's claims name.
+  [[nodiscard]] std::vector<std::string_view> device_classes(const Pod& pod) const;
 
   // Adds a node like this one, with a name and hostname of its own, and with the overhead pods on it. It has the attach
-  // limits of the real node that has the name of `like`. Pass the same pointer for each node of a group: what is learnt
-  // about one then serves them all.
+  // limits of the real node that has the name of `like`, and its own copy of the devices in `like->slices`.
+  // Pass the same pointer for each node of a group: what is learnt about one then serves them all.
   NodeId add_node(const NodePtr& like, const std::vector<PodPtr>& overhead = {});
   // Takes the node out, and its pods with it.
   void remove_node(NodeId id);

@@ -32,6 +32,9 @@ enum class Rule : std::uint8_t {
   PodAffinity,
   PodAntiAffinity,
   ExistingAntiAffinity,
+  ResourceClaimFull,      // It is reserved for as many pods as it can be.
+  ResourceClaimAffinity,  // It is allocated, and the node does not reach its devices.
+  Devices,
   Extra,  // The simulation's ExtraCheck.
   // No rule refuses, but the answer also depends on something that is not simulated.
   Unknown,

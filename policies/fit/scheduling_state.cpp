@@ -128,7 +128,7 @@ std::string describe_unknown(const PodClass& pod_class, const NodeInfo& node_inf
   if (const auto other = std::ranges::find(pods, false, &Pod::usable); other != pods.end()) {
     return fmt::format("pod {} on the node cannot be read: {}", (*other)->key().text(), *(*other)->defect);
   }
-  if (spec.claims_devices) {
+  if (!spec.resource_claims.empty()) {
     return "the pod has resourceClaims, and dynamic resource allocation is not simulated";
   }
   if (const Taint* taint = spec.node_rules.may_be_barred_by(*node_info.node)) {
@@ -236,7 +236,7 @@ PodClass& SchedulingState::add_class(const Pod& pod) {
   pod_class.volumes = volumes_.needs_of(pod);
   pod_class.everywhere = check_pod(pod, pod_class.volumes);
   pod_class.has_ports = !spec.host_ports.empty();
-  pod_class.doubtful = spec.claims_devices || !pod_class.volumes.doubt.empty();
+  pod_class.doubtful = !spec.resource_claims.empty() || !pod_class.volumes.doubt.empty();
   pod_class.uses_volumes = !pod.claims.empty() || !spec.inline_disks.empty();
   pod_class.nominated = is_nominated(pod);
   return pod_class;

@@ -50,6 +50,7 @@ struct NodeGroup {
     std::vector<Taint> initialization_taints;
     ResourceList devices;
     std::int32_t gpu_count = 0;  // Even if no resource is named for them, as with a DRA driver.
+    std::string dra_driver;      // The one that offers those GPUs, if any does.
   };
 
   std::string id;

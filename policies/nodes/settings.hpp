@@ -139,6 +139,7 @@ struct Settings {
   Duration scan_interval = 10s;
   bool frequent_loops = true;
   std::int32_t expendable_priority_cutoff = -10;
+  bool dynamic_resource_allocation = true;
   Limits limits;
   GroupOptions group_defaults;
   TemplateSettings templates;

@@ -21,7 +21,8 @@ bool offers(const Node& node, std::string_view resource) {
 }
 
 bool runs_device_claims(const Node& node, const fit::Cluster& cluster) {
-  return std::ranges::any_of(cluster.pods_on(node.name), [](const PodPtr& pod) { return pod->spec->claims_devices; });
+  return std::ranges::any_of(cluster.pods_on(node.name),
+                             [](const PodPtr& pod) { return !pod->spec->resource_claims.empty(); });
 }
 
 // The ways in which one ready node falls short of its group's template.

@@ -40,6 +40,7 @@ class TemplateCache {
     std::vector<Taint> taints;
     ResourceList devices;      // To add to the node's.
     std::vector<PodPtr> pods;  // The overhead that a real node runs.
+    std::vector<ResourceSlicePtr> slices;
     std::vector<DaemonSetPtr> daemon_sets;
 
     bool operator==(const TemplateInputs&) const = default;

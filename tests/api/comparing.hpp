@@ -29,8 +29,9 @@ inline auto compared(const Pod& pod) {
   const PodReadiness ready = pod.ready.value_or(PodReadiness{});
   const PodScheduling scheduled = pod.scheduled.value_or(PodScheduling{});
   return std::tuple(pod.annotations, pod.controller, pod.node_name, pod.spec, pod.pinned_node, pod.claims,
-                    pod.nominated_node, pod.phase, pod.has_daemon_set_owner, pod.started, pod.deleted, pod.initialized,
-                    ready.status, ready.since, scheduled.status, scheduled.reason, scheduled.since);
+                    pod.generated_claims, pod.nominated_node, pod.phase, pod.has_daemon_set_owner, pod.started,
+                    pod.deleted, pod.initialized, ready.status, ready.since, scheduled.status, scheduled.reason,
+                    scheduled.since);
 }
 
 }  // namespace bellows::test

@@ -67,6 +67,7 @@ struct Estimate {
   std::vector<Slot> slots;  // In the order in which they were filled.
   CpuAndMemory requested;
   FlatMap<double> others_requested;
+  FlatMap<double> devices_claimed;    // On the opened nodes, in whole devices, by DRA driver.
   WallTime oldest = WallTime::max();  // When the oldest of the pods was created.
 };
 
