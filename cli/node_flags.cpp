@@ -174,6 +174,8 @@ FlagGroup scale_up_flags(NodeOptions& options) {
        {"--max-allocatable-difference-ratio", number(up.balance.allocatable_ratio, 0, 1),
         "How far their allocatable may differ"},
        {"--max-free-difference-ratio", number(up.balance.free_ratio, 0, 1), "How far their free room may differ"},
+       {"--enable-dynamic-resource-allocation", boolean(all.dynamic_resource_allocation),
+        "Simulate ResourceClaims, where resource.k8s.io/v1 can be read"},
        {"--enable-provisioning-requests", boolean(requests.enabled), "Answer ProvisioningRequests"},
        {"--provisioning-request-initial-backoff-time", duration(requests.initial_backoff, 1s),
         "The wait before a refused request is tried again"},

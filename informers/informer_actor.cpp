@@ -27,10 +27,15 @@ Resource resource_for(const InformerConfig& config) {
   return resource;
 }
 
-// A 404 for a built-in resource comes from a broken proxy, and must not empty the cache.
+// A 404 for a built-in resource that every server has comes from a broken proxy, and must not empty the cache.
 bool may_be_absent(const InformerConfig& config) {
   const std::string& group = resource_of(config.kind).group;
-  return group.find('.') != std::string::npos && !group.ends_with(".k8s.io");
+  return is_dra(config.kind) || (group.find('.') != std::string::npos && !group.ends_with(".k8s.io"));
+}
+
+// A release whose roles are older than its binary has no right to the kinds of DRA, and is not broken.
+Refusals refusals_of(const InformerConfig& config) {
+  return is_dra(config.kind) && config.refusals == Refusals::Logged ? Refusals::Warned : config.refusals;
 }
 
 bool worse(const ListWatch& left, const ListWatch& right) {
@@ -59,7 +64,7 @@ InformerActor::InformerActor(Context& context, const Address& /*self*/, const In
                                               .may_be_absent = may_be_absent(config),
                                               // Some providers never have an optional kind, and nothing waits for one.
                                               .absent_recheck = is_optional(config.kind) ? 120s : 10s,
-                                              .refusals = config.refusals,
+                                              .refusals = refusals_of(config),
                                               .field_selector = config.name ? "metadata.name=" + *config.name : "",
                                               .discovery = discovery_ ? &*discovery_ : nullptr,
                                               .context = context,

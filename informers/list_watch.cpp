@@ -40,6 +40,8 @@ constexpr Duration replay_limit = 5s;
 
 ApiError interruption(std::string message) { return {Interrupted, 0, std::move(message)}; }
 
+bool is_built_in(const Resource& resource) { return resource.group.ends_with(".k8s.io"); }
+
 // Versions of one resource are ordered as numbers. One that is no number cannot be compared.
 bool precedes(std::string_view version, std::string_view other) {
   const auto number = [](std::string_view text) { return text.find_first_not_of("0123456789") == text.npos; };
@@ -142,7 +144,7 @@ void ListWatch::on_list_failure(const ApiError& error) {
   if (error.kind != NotFound || !shared_.may_be_absent) {
     health_.failed(ReadVerb::List, error, now());
     relist_later();
-  } else if (shared_.store.holds_any(ns_)) {
+  } else if (shared_.store.holds_any(ns_) && !is_built_in(shared_.resource)) {
     ask_for_definition();
   } else {
     become_absent();
@@ -170,7 +172,11 @@ void ListWatch::ask_for_definition() {
 void ListWatch::become_absent() {
   shared_.store.replace(ns_, {});
   health_.heard(now());
-  health_.absent();
+  if (is_built_in(shared_.resource)) {
+    health_.absent(fmt::format("it does not serve {}", shared_.resource.api_version()));
+  } else {
+    health_.absent();
+  }
   relisting_ = false;
   state_ = Waiting{after(shared_.absent_recheck, [this] { list(); })};
 }

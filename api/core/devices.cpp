@@ -51,7 +51,12 @@ std::string_view unsimulated_field(Json device) {
       return "taints";
     }
   }
-  return device["nodeAllocatableResourceMappings"] ? "nodeAllocatableResourceMappings" : "";
+  for (const std::string_view field : {"nodeAllocatableResourceMappings", "nodeAllocatableResources"}) {
+    if (device[field]) {
+      return field;
+    }
+  }
+  return {};
 }
 
 Device decode_device(Json json, std::string_view driver) {

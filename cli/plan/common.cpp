@@ -28,7 +28,9 @@ Step after_timer(const Decision& later) {
 void note_unlisted(Plan& plan, Source& source, Controller controller, const std::vector<Kind>& kinds) {
   std::vector<std::string> names;
   for (const Kind kind : kinds) {
-    if (!up_to_date(source.objects(kind).state)) {
+    // A pod that has resourceClaims says in its own Decision that they cannot be read.
+    if (const CacheState state = source.objects(kind).state;
+        !up_to_date(state) && !(is_dra(kind) && state == CacheState::Forbidden)) {
       names.push_back(resource_of(kind).qualified_name());
     }
   }

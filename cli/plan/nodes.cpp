@@ -44,6 +44,11 @@ void note_missing(Plan& plan, Source& source, const nodes::ClusterState& cluster
        "no node is known to be in a group");
   note(true, Kind::DaemonSet, "a node made from a group's description is taken to run none");
   note(settings.scale_down.enabled, Kind::PodDisruptionBudget, "no budget keeps a node");
+  const auto claims_devices = [](const Change& each) { return !as<Pod>(each.after)->spec->resource_claims.empty(); };
+  if (settings.dynamic_resource_allocation && std::ranges::any_of(source.objects(Kind::Pod).items, claims_devices)) {
+    note(true, Kind::DeviceClass, "no ResourceClaim can be allocated");
+    note(!cluster_state.nodes.empty(), Kind::ResourceSlice, "no node that exists has a device to claim");
+  }
   note(by_priority(settings), Kind::ConfigMap, "no group has a priority");
   if (settings.requests.enabled) {
     note(!source.objects(Kind::ProvisioningRequest).items.empty(), Kind::PodTemplate,

@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "api/core/devices.hpp"
 #include "api/text.hpp"
 #include "model/reason.hpp"
 
@@ -207,8 +208,26 @@ std::vector<Taint> taints_of(const MachineGroup& object) {
   return taints;
 }
 
+// As in cluster-autoscaler, each device has the one attribute type=gpu.
+ResourceSlicePtr described_slice(const NodeGroup::Declared& declared, const std::string& node) {
+  auto slice = std::make_shared<ResourceSlice>();
+  slice->kind = Kind::ResourceSlice;
+  slice->name = slice->pool = slice->node_name = node;
+  slice->driver = declared.dra_driver;
+  slice->described = true;
+  for (std::int32_t index = 0; index < declared.gpu_count; ++index) {
+    slice->devices.push_back({.name = fmt::format("gpu-{}", index), .attributes = {{"type", std::string("gpu")}}});
+  }
+  return slice;
+}
+
 Result<NodePtr> describe_node(const MachineGroup& object, const InfrastructureStatus& infrastructure,
                               const NodeGroup::Declared& declared) {
+  constexpr std::int32_t max_dra_devices = 1024;
+  if (!declared.dra_driver.empty() && declared.gpu_count > max_dra_devices) {
+    return unreadable(capacity_key("gpu-count"), std::to_string(declared.gpu_count),
+                      fmt::format("a count of at most {}, beside {}", max_dra_devices, capacity_key("dra-driver")));
+  }
   const Result<ResourceList> base = object.api_group == openshift_group
                                         ? with_openshift_capacity(object, infrastructure.capacity)
                                         : infrastructure.capacity;
@@ -223,6 +242,9 @@ Result<NodePtr> describe_node(const MachineGroup& object, const InfrastructureSt
     node->capacity = capacity;
     node->allocatable = capacity;
     node->ready = NodeCondition{.status = ConditionStatus::True};
+    if (!declared.dra_driver.empty()) {
+      node->slices = {described_slice(declared, node->name)};
+    }
     return node;
   });
 }
@@ -284,6 +306,9 @@ std::optional<Result<NodeGroup, Step>> describe_group(const MachineGroupPtr& obj
                                .initialization_taints = object->initialization_taints,
                                .devices = devices_of(*object, infrastructure),
                                .gpu_count = capacity_count(*object, "gpu-count", "GPU").value_or(0)};
+  if (declared.gpu_count > 0) {
+    declared.dra_driver = annotation(*object, capacity_key("dra-driver"));
+  }
   const Result<NodePtr> node = describe_node(*object, infrastructure, declared);
   if (!node && *object->replicas == 0) {
     return failure(Step{reason::UnknownShape, "it cannot scale up from zero: " + node.error()});

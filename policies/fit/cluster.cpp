@@ -4,9 +4,12 @@
 #include <tuple>
 
 #include "policies/fit/cluster_index.hpp"
+#include "policies/fit/slices.hpp"
 
 namespace bellows::fit {
 namespace {
+
+constexpr std::size_t dra_kinds = 4;
 
 enum class Edit : std::int8_t { Remove = -1, Add = 1 };
 
@@ -33,6 +36,13 @@ void edit_bucket(Buckets<Key, T>& buckets, const Key& key, const std::shared_ptr
   if (buckets[key].empty()) {
     buckets.erase(key);
   }
+}
+
+template <class Key, class T>
+const std::vector<std::shared_ptr<const T>>& bucket_of(const Buckets<Key, T>& buckets, const Key& key) {
+  static const std::vector<std::shared_ptr<const T>> none;
+  const auto found = buckets.find(key);
+  return found == buckets.end() ? none : found->second;
 }
 
 template <class Key>
@@ -92,6 +102,9 @@ void edit_assigned_pod(ClusterIndex& index, const PodPtr& pod, NodeEntry& host, 
   for (const PodClaim& claim : pod->claims) {
     edit_count(index.claim_users, {pod->ns, claim.name}, edit);
   }
+  for (const ObjectKey& claim : resource_claims_of(*pod)) {
+    edit_bucket(index.resource_claim_users, claim, pod, edit);
+  }
 }
 
 void edit_unbound_affinity(ClusterIndex& index, const Selector& selector, Edit edit) {
@@ -146,6 +159,14 @@ void edit_capacity(ClusterIndex& index, const std::shared_ptr<const CsiStorageCa
   edit_bucket(index.capacities, capacity->storage_class, capacity, edit);
 }
 
+void edit_resource_claim(ClusterIndex& index, const ResourceClaim& claim, Edit edit) {
+  if (claim.allocation) {
+    for (const DeviceId& device : claim.allocation->devices) {
+      edit_count(index.allocated_devices, device, edit);
+    }
+  }
+}
+
 void count_node_labels(ClusterIndex& index, const NodePtr& before, const NodePtr& after) {
   if (before && after && *before->labels == *after->labels) {
     return;
@@ -181,6 +202,12 @@ void edit_object(ClusterIndex& index, const ObjectPtr& object, Edit edit) {
       return edit_volume(index, as<PersistentVolume>(object), edit);
     case Kind::CSIStorageCapacity:
       return edit_capacity(index, as<CsiStorageCapacity>(object), edit);
+    case Kind::DeviceClass:
+      return edit_count(index.class_resources, as<DeviceClass>(object)->extended_resource, edit);
+    case Kind::ResourceSlice:
+      return edit_bucket(index.slices, as<ResourceSlice>(object)->node_name, as<ResourceSlice>(object), edit);
+    case Kind::ResourceClaim:
+      return edit_resource_claim(index, *as<ResourceClaim>(object), edit);
     default:
       return;
   }
@@ -188,10 +215,31 @@ void edit_object(ClusterIndex& index, const ObjectPtr& object, Edit edit) {
 
 bool found_by_name(Kind kind) {
   return kind == Kind::Namespace || kind == Kind::PersistentVolume || kind == Kind::PersistentVolumeClaim ||
-         kind == Kind::StorageClass || kind == Kind::CSIDriver;
+         kind == Kind::StorageClass || kind == Kind::CSIDriver || (is_dra(kind) && kind != Kind::ResourceSlice);
 }
 
 }  // namespace
+
+std::set<ObjectKey> resource_claims_of(const Pod& pod) {
+  std::set<ObjectKey> keys;
+  for (const PodResourceClaim& entry : pod.spec->resource_claims) {
+    const std::string* name = entry.claim.empty() ? pod.generated_claims->find(entry.name) : &entry.claim;
+    if (name != nullptr && !name->empty()) {
+      keys.insert({pod.ns, *name});
+    }
+  }
+  return keys;
+}
+
+bool ClusterIndex::knows_devices() const { return known_dra_kinds.size() == dra_kinds; }
+
+const std::vector<ResourceSlicePtr>& ClusterIndex::slices_naming(const std::string& node) const {
+  return bucket_of(slices, node);
+}
+
+const std::vector<PodPtr>& ClusterIndex::users_of_resource_claim(const ObjectKey& key) const {
+  return bucket_of(resource_claim_users, key);
+}
 
 void NodePods::add(std::size_t position, const PodPtr& pod, const Resources& requests) {
   pods.insert(pods.begin() + static_cast<std::ptrdiff_t>(position), pod);
@@ -221,11 +269,29 @@ Cluster& Cluster::operator=(Cluster&&) noexcept = default;
 Cluster::~Cluster() = default;
 
 std::vector<Kind> Cluster::kinds() {
-  return {Kind::Pod,          Kind::Node,    Kind::Namespace, Kind::PersistentVolume,   Kind::PersistentVolumeClaim,
-          Kind::StorageClass, Kind::CSINode, Kind::CSIDriver, Kind::CSIStorageCapacity, Kind::VolumeAttachment};
+  return {Kind::Pod,
+          Kind::Node,
+          Kind::Namespace,
+          Kind::PersistentVolume,
+          Kind::PersistentVolumeClaim,
+          Kind::StorageClass,
+          Kind::CSINode,
+          Kind::CSIDriver,
+          Kind::CSIStorageCapacity,
+          Kind::VolumeAttachment,
+          Kind::DeviceClass,
+          Kind::ResourceSlice,
+          Kind::ResourceClaim,
+          Kind::ResourceClaimTemplate};
 }
 
 void Cluster::apply(const Changes& changes) {
+  if (is_dra(changes.kind) && changes.synced && changes.state != CacheState::Absent &&
+      changes.state != CacheState::Forbidden) {
+    index_->known_dra_kinds.insert(changes.kind);
+  } else {
+    index_->known_dra_kinds.erase(changes.kind);
+  }
   if (found_by_name(changes.kind)) {
     index_->objects.apply(changes);
   }
@@ -281,6 +347,15 @@ std::set<std::string_view> Cluster::classes_with_capacity(const Labels& labels) 
     }
   });
   return classes;
+}
+
+bool Cluster::knows_devices() const { return index_->knows_devices(); }
+
+std::vector<ResourceSlicePtr> Cluster::slices_on(std::string_view node) const {
+  if (index_->slices.empty() || !knows_devices()) {
+    return {};
+  }
+  return current_slices(index_->slices_naming(std::string(node)));
 }
 
 bool Cluster::is_awaited_on(const Pod& pod, std::string_view node) const {

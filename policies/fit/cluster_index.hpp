@@ -2,10 +2,12 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "api/core/devices.hpp"
 #include "api/core/storage.hpp"
 #include "model/label_index.hpp"
 #include "model/object_store.hpp"
@@ -51,6 +53,9 @@ using AntiAffinities = std::map<AntiAffinity, std::map<const NodeEntry*, std::in
 template <class Key, class T>
 using Buckets = std::map<Key, std::vector<std::shared_ptr<const T>>>;
 
+// The ResourceClaims that the pod names, or that have been made for it.
+[[nodiscard]] std::set<ObjectKey> resource_claims_of(const Pod& pod);
+
 struct ClusterIndex {
   std::int32_t expendable_cutoff = 0;
   std::map<std::string, NodeEntry, std::less<>> hosts;
@@ -64,13 +69,22 @@ struct ClusterIndex {
   AntiAffinities anti_affinities;
   SelectorIndex<const AntiAffinities::value_type*> anti_affinities_by_selector;
 
-  ObjectStore objects;  // Namespaces, claims, volumes, storage classes and CSI drivers.
+  ObjectStore objects;  // The kinds that are found by name.
   std::map<ObjectKey, std::int32_t> claim_users;
   Buckets<std::string, PersistentVolume> free_volumes;  // By storage class.
   Buckets<ObjectKey, PersistentVolume> kept_volumes;    // By claim.
   Buckets<std::string, CsiStorageCapacity> capacities;  // By storage class.
   SelectorIndex<const CsiStorageCapacity*> capacities_by_topology;
 
+  std::set<Kind> known_dra_kinds;
+  Buckets<std::string, ResourceSlice> slices;           // By spec.nodeName, which may be empty.
+  std::map<DeviceId, std::int32_t> allocated_devices;   // How many claims have each.
+  Buckets<ObjectKey, Pod> resource_claim_users;         // Those that have a node.
+  std::map<std::string, std::int32_t> class_resources;  // How many DeviceClasses stand for each extended resource.
+
+  [[nodiscard]] bool knows_devices() const;
+  [[nodiscard]] const std::vector<ResourceSlicePtr>& slices_naming(const std::string& node) const;
+  [[nodiscard]] const std::vector<PodPtr>& users_of_resource_claim(const ObjectKey& key) const;
   [[nodiscard]] bool expendable(const Pod& pod) const { return pod.usable() && pod.spec->priority < expendable_cutoff; }
   // Any pod that we place may preempt it.
   [[nodiscard]] bool takes_no_room(const Pod& pod) const { return !pod.node_name.empty() && expendable(pod); }

@@ -18,8 +18,9 @@ struct Move {
   Type type{};
   NodeId node = 0;
   PodClass* pod_class = nullptr;
-  std::size_t position = 0;  // Place: how many volumes were reserved before. Unplace: where the pod was on its node.
-  PodPtr pod;                // Unplace only.
+  // These two are for Unplace only.
+  std::size_t position = 0;  // Where the pod was on its node.
+  PodPtr pod;
 };
 
 // What find() remembers of one class.
@@ -64,14 +65,17 @@ struct ClusterSnapshot::State {
   std::vector<Refusals> refusals;  // By class.
   // Counts the changes that may let any node accept any pod. A placement does not, as a rule: it only takes room.
   std::uint64_t relaxations = 0;
-  std::uint64_t volume_placements = 0;
 
   [[nodiscard]] const NodeInfo& node_info(NodeId id) const { return scheduling_state.node_infos()[id]; }
   [[nodiscard]] NodeId size() const { return static_cast<NodeId>(scheduling_state.node_infos().size()); }
 
   // Each part only grows, so the sum changes whenever one of them does.
   [[nodiscard]] std::uint64_t version(const PodClass& pod_class) const {
-    return relaxations + Topology::version(pod_class.class_state) + (pod_class.uses_volumes ? volume_placements : 0);
+    std::uint64_t sum = relaxations;
+    for (const Filter* filter : pod_class.filters) {
+      sum += filter->version(pod_class);
+    }
+    return sum;
   }
 
   Search& search(const PodClass& pod_class) { return entry(searches, pod_class.id); }
@@ -111,6 +115,9 @@ struct ClusterSnapshot::State {
   void unplace(NodeId id, std::size_t position) {
     PodClass& pod_class = scheduling_state.class_of(*node_info(id).occupancy->pods[position]);
     moves.push_back({Move::Type::Unplace, id, &pod_class, position, detach(pod_class, id, position)});
+    for (Filter* filter : pod_class.filters) {
+      filter->release(*moves.back().pod, id);
+    }
     ++relaxations;
   }
 
@@ -127,9 +134,13 @@ struct ClusterSnapshot::State {
         return scheduling_state.set_closed(move.node, false);
       case Move::Type::Place:
         detach(*move.pod_class, move.node, node_info(move.node).occupancy->pods.size() - 1);
-        return scheduling_state.volumes().release(move.position);
+        break;
       case Move::Type::Unplace:
-        return attach(move.pod, *move.pod_class, move.node, move.position);
+        attach(move.pod, *move.pod_class, move.node, move.position);
+        break;
+    }
+    for (Filter* filter : move.pod_class->filters) {
+      filter->undo();
     }
   }
 
@@ -194,6 +205,10 @@ const Resources& ClusterSnapshot::requested(NodeId id) const { return state_->no
 
 const Resources& ClusterSnapshot::allocatable(NodeId id) const { return *state_->node_info(id).allocatable; }
 
+std::vector<NodeDevice> ClusterSnapshot::devices(NodeId id) const {
+  return state_->scheduling_state.devices().local_to(id);
+}
+
 ClassId ClusterSnapshot::class_of(const Pod& pod) const { return state_->class_of(state_->candidate(pod)); }
 
 RulesId ClusterSnapshot::rules_of(const Pod& pod) const {
@@ -201,11 +216,26 @@ RulesId ClusterSnapshot::rules_of(const Pod& pod) const {
 }
 
 bool ClusterSnapshot::needs_only_room(const Pod& pod) const {
-  return state_->scheduling_state.needs_only_room(state_->scheduling_state.class_of(pod));
+  return SchedulingState::needs_only_room(state_->scheduling_state.class_of(pod));
 }
 
 const Resources& ClusterSnapshot::requests(const Pod& pod) const {
   return *state_->scheduling_state.class_of(pod).requests;
+}
+
+std::vector<std::string_view> ClusterSnapshot::device_classes(const Pod& pod) const {
+  std::vector<std::string_view> names;
+  if (pod.spec->resource_claims.empty()) {
+    return names;
+  }
+  for (const Devices::Needs::Use& use : state_->scheduling_state.devices().needs_of(pod).uses) {
+    for (const DeviceRequest& request : use.wanted->spec->requests) {
+      for (const DeviceSubRequest& each : request.alternatives) {
+        names.emplace_back(each.device_class);
+      }
+    }
+  }
+  return names;
 }
 
 NodeId ClusterSnapshot::add_node(const NodePtr& like, const std::vector<PodPtr>& overhead) {
@@ -240,14 +270,11 @@ void ClusterSnapshot::close(NodeId id) {
 
 void ClusterSnapshot::place(const PodPtr& pod, NodeId id) {
   assert(!removed(id) && "a removed node takes no pods");
-  SchedulingState& scheduling_state = state_->scheduling_state;
-  PodClass& pod_class = scheduling_state.class_of(*pod);
-  state_->moves.push_back({Move::Type::Place, id, &pod_class, scheduling_state.volumes().reserved()});
+  PodClass& pod_class = state_->scheduling_state.class_of(*pod);
+  state_->moves.push_back({Move::Type::Place, id, &pod_class});
   state_->attach(pod, pod_class, id, pods(id).size());
-  if (pod_class.uses_volumes) {
-    // A volume that is attached already takes no further slot.
-    scheduling_state.volumes().reserve(pod_class.volumes, id);
-    ++state_->volume_placements;
+  for (Filter* filter : pod_class.filters) {
+    filter->reserve(*pods(id).back(), pod_class, id);
   }
   if (pod_class.nominated) {
     ++state_->relaxations;
@@ -316,7 +343,7 @@ std::optional<NodeId> ClusterSnapshot::find_if(const Pod& pod, const std::functi
 std::vector<NodeId> ClusterSnapshot::not_refused(const Pod& pod) const {
   SchedulingState& scheduling_state = state_->scheduling_state;
   PodClass& pod_class = scheduling_state.class_of(pod);
-  const bool simple = scheduling_state.needs_only_room(pod_class);
+  const bool simple = SchedulingState::needs_only_room(pod_class);
   NodeRulesCache& rules_cache = *pod_class.traits.rules_cache;
   std::vector<NodeId> nodes;
   nodes.reserve(size());

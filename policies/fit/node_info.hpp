@@ -41,6 +41,16 @@ class NodeRulesCache {
     bool tainted : 1 = false;
     bool maybe_tainted : 1 = false;  // It is, or a toleration's operator is unknown.
     bool cordoned : 1 = false;
+
+    [[nodiscard]] Rule rule() const {
+      if (cordoned) {
+        return Rule::Cordoned;
+      }
+      if (tainted) {
+        return Rule::Taint;
+      }
+      return selected ? Rule::None : Rule::NodeAffinity;
+    }
   };
 
   NodeRulesCache(const NodeRules& rules, RulesId id) : rules_(&rules), id_(id) {}

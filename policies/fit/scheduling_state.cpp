@@ -39,152 +39,23 @@ bool is_individual(const Pod& pod) {
 
 std::string identity(const Pod& pod) { return pod.name + "/" + pod.uid; }
 
-bool belongs(const Pod& pod, const PodClass& pod_class, const ClusterIndex& cluster) {
+bool belongs(const Pod& pod, const Devices::Needs* devices, const PodClass& pod_class, const ClusterIndex& cluster) {
   const PodTraits& traits = pod_class.traits;
   return &*pod.spec == &*traits.spec && &*pod.labels == &*traits.labels && pod.ns == traits.ns &&
          pod.terminating == traits.terminating && pod.pinned_node == traits.pinned_node &&
-         pod.claims == pod_class.claims && pod.defect == pod_class.defect &&
+         pod.claims == pod_class.claims && devices == pod_class.devices && pod.defect == pod_class.defect &&
          cluster.takes_no_room(pod) == pod_class.preemptible &&
          (is_individual(pod) ? identity(pod) == pod_class.individual : pod_class.individual.empty());
 }
 
-std::size_t class_hash(const Pod& pod) {
+std::size_t class_hash(const Pod& pod, const Devices::Needs* devices) {
   const std::string_view claim = pod.claims.empty() ? std::string_view() : pod.claims.front().name;
   const std::string_view distinction = is_nominated(pod) ? pod.name : claim;
-  return boost::hash_value(
-      std::tuple(&*pod.spec, &*pod.labels, std::string_view(pod.ns), distinction, std::string_view(*pod.pinned_node)));
-}
-
-bool ports_clash(const std::vector<HostPort>& wanted, const std::vector<HostPort>& used) {
-  return std::ranges::find_first_of(wanted, used, &HostPort::clashes) != wanted.end();
-}
-
-// Calls `lacks(name)` for each resource of which the node has too little left.
-template <class Lacks>
-void find_shortages(const Resources& requests, const NodeInfo& node_info, const Lacks& lacks) {
-  const Resources& offered = *node_info.allocatable;
-  const Resources& taken = node_info.occupancy->requested;
-  if (requests.cpu > 0 && requests.cpu > offered.cpu - taken.cpu) {
-    lacks("cpu");
-  }
-  if (requests.memory > 0 && requests.memory > offered.memory - taken.memory) {
-    lacks("memory");
-  }
-  for (const auto& [name, amount] : requests.others) {
-    if (amount > offered.of(name) - taken.of(name)) {
-      lacks(name);
-    }
-  }
-}
-
-Rule check_pod(const Pod& pod, const Volumes::Needs& volumes) {
-  if (!pod.usable()) {
-    return Rule::Unknown;
-  }
-  if (pod.spec->gated) {
-    return Rule::Gated;
-  }
-  return volumes.refusal.empty() ? Rule::None : Rule::ClaimUnusable;
-}
-
-Rule rule_of(NodeRulesCache::Answer answer) {
-  if (answer.cordoned) {
-    return Rule::Cordoned;
-  }
-  if (answer.tainted) {
-    return Rule::Taint;
-  }
-  return answer.selected ? Rule::None : Rule::NodeAffinity;
-}
-
-Rule check_node(const PodTraits& pod, const NodeInfo& node_info) {
-  const Rule rule = rule_of(pod.rules_cache->at(node_info));
-  return rule == Rule::None && pod.pinned && *pod.pinned_node != node_info.node->name ? Rule::NodeAffinity : rule;
-}
-
-Rule check_resources(const PodClass& pod_class, const NodeInfo& node_info) {
-  if (pod_class.has_ports && ports_clash(pod_class.traits.spec->host_ports, node_info.occupancy->ports)) {
-    return Rule::HostPort;
-  }
-  if (node_info.occupancy->requested.pods >= node_info.allocatable->pods) {
-    return Rule::TooManyPods;
-  }
-  Rule rule = Rule::None;
-  find_shortages(*pod_class.requests, node_info, [&rule](std::string_view /*name*/) { rule = Rule::Resources; });
-  return rule;
+  return boost::hash_value(std::tuple(&*pod.spec, &*pod.labels, devices, std::string_view(pod.ns), distinction,
+                                      std::string_view(*pod.pinned_node)));
 }
 
 bool refuses(Rule rule) { return FitResult{rule}.refused(); }
-
-std::string describe_unknown(const PodClass& pod_class, const NodeInfo& node_info) {
-  const PodSpec& spec = *pod_class.traits.spec;
-  const std::vector<PodPtr>& pods = node_info.occupancy->pods;
-  if (!pod_class.defect->empty()) {
-    return fmt::format("the pod cannot be read: {}", *pod_class.defect);
-  }
-  if (!node_info.node->usable()) {
-    return fmt::format("the node cannot be read: {}", *node_info.node->defect);
-  }
-  if (const auto other = std::ranges::find(pods, false, &Pod::usable); other != pods.end()) {
-    return fmt::format("pod {} on the node cannot be read: {}", (*other)->key().text(), *(*other)->defect);
-  }
-  if (!spec.resource_claims.empty()) {
-    return "the pod has resourceClaims, and dynamic resource allocation is not simulated";
-  }
-  if (const Taint* taint = spec.node_rules.may_be_barred_by(*node_info.node)) {
-    return fmt::format("the pod's toleration of the taint {} has an operator that is not known", taint->key);
-  }
-  return pod_class.volumes.doubt.empty() ? "the node's attach limit or the volumes that count against it are not known"
-                                         : pod_class.volumes.doubt;
-}
-
-std::string_view scheduler_message(Rule rule) {
-  static const std::map<Rule, std::string_view> words{
-      {Rule::NodeRemoved, "node(s) were removed"},
-      {Rule::Gated, "waiting for scheduling gates"},
-      {Rule::Cordoned, "node(s) were unschedulable"},
-      {Rule::NodeAffinity, "node(s) didn't match Pod's node affinity/selector"},
-      {Rule::HostPort, "node(s) didn't have free ports for the requested pod ports"},
-      {Rule::TooManyPods, "Too many pods"},
-      {Rule::DiskConflict, "node(s) had no available disk"},
-      {Rule::ClaimInUse,
-       "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another "
-       "pod"},
-      {Rule::AttachLimit, "node(s) exceed max volume count"},
-      {Rule::VolumeAffinity, "node(s) didn't match PersistentVolume's node affinity"},
-      {Rule::NoVolume, "node(s) didn't find available persistent volumes to bind"},
-      {Rule::StorageCapacity, "node(s) did not have enough free storage"},
-      {Rule::VolumeZone, "node(s) had no available volume zone"},
-      {Rule::SpreadLabel, "node(s) didn't match pod topology spread constraints (missing required label)"},
-      {Rule::Spread, "node(s) didn't match pod topology spread constraints"},
-      {Rule::HostnameSpread, "node(s) didn't match pod topology spread constraints"},
-      {Rule::PodAffinity, "node(s) didn't match pod affinity rules"},
-      {Rule::PodAntiAffinity, "node(s) didn't match pod anti-affinity rules"},
-      {Rule::ExistingAntiAffinity, "node(s) didn't satisfy existing pods anti-affinity rules"},
-  };
-  const auto found = words.find(rule);
-  return found == words.end() ? std::string_view{} : found->second;
-}
-
-std::string describe(Rule rule, const PodClass& pod_class, const NodeInfo& node_info) {
-  if (rule == Rule::Unknown) {
-    return describe_unknown(pod_class, node_info);
-  }
-  if (rule == Rule::ClaimUnusable) {
-    return pod_class.volumes.refusal;
-  }
-  if (rule == Rule::Taint) {
-    const Taint& taint = *pod_class.traits.spec->node_rules.barred_by(*node_info.node);
-    return fmt::format("node(s) had untolerated taint {{{}: {}}}", taint.key, taint.value);
-  }
-  std::string text(scheduler_message(rule));
-  if (rule == Rule::TooManyPods || rule == Rule::Resources) {
-    find_shortages(*pod_class.requests, node_info, [&text](std::string_view name) {
-      text.append(text.empty() ? "" : ", ").append("Insufficient ").append(name);
-    });
-  }
-  return text;
-}
 
 }  // namespace
 
@@ -192,8 +63,8 @@ SchedulingState::SchedulingState(const ClusterIndex& cluster)
     : cluster_(cluster),
       node_infos_(real_node_infos(cluster)),
       real_nodes_(static_cast<NodeId>(node_infos_.size())),
-      topology_(cluster, node_infos_),
-      volumes_(cluster, node_infos_) {
+      devices_(cluster, node_infos_),
+      filters_(make_filters(cluster, node_infos_, devices_)) {
   for (NodeId id = 0; id < real_nodes_; ++id) {
     index_free_resources(id);
   }
@@ -206,7 +77,7 @@ std::optional<NodeId> SchedulingState::id_of(std::string_view name) const {
   return found != end && found->node->name == name ? std::optional(found->profile) : std::nullopt;
 }
 
-PodClass& SchedulingState::add_class(const Pod& pod) {
+PodClass& SchedulingState::add_class(const Pod& pod, const Devices::Needs* devices) {
   const PodSpec& spec = *pod.spec;
   const auto [entry, added] = requirement_sets_.try_emplace(&spec);
   Requirements& requirements = entry->second;
@@ -227,28 +98,36 @@ PodClass& SchedulingState::add_class(const Pod& pod) {
                       pod.terminating,
                       requirements.rules_cache};
   pod_class.claims = pod.claims;
+  pod_class.devices = devices;
   pod_class.defect = pod.defect;
   pod_class.individual = is_individual(pod) ? identity(pod) : "";
   pod_class.id = static_cast<ClassId>(classes_.size() - 1);
   static const Resources nothing;
   pod_class.preemptible = cluster_.takes_no_room(pod);
   pod_class.requests = pod_class.preemptible ? &nothing : &requirements.requests;
-  pod_class.volumes = volumes_.needs_of(pod);
-  pod_class.everywhere = check_pod(pod, pod_class.volumes);
   pod_class.has_ports = !spec.host_ports.empty();
-  pod_class.doubtful = !spec.resource_claims.empty() || !pod_class.volumes.doubt.empty();
-  pod_class.uses_volumes = !pod.claims.empty() || !spec.inline_disks.empty();
   pod_class.nominated = is_nominated(pod);
+  if (!pod.usable()) {
+    pod_class.judge_everywhere(Rule::Unknown, fmt::format("the pod cannot be read: {}", *pod.defect));
+  } else if (spec.gated) {
+    pod_class.judge_everywhere(Rule::Gated, "waiting for scheduling gates");
+  }
+  for (const std::unique_ptr<Filter>& filter : filters_) {
+    if (filter->prepare(pod, pod_class)) {
+      pod_class.filters.push_back(filter.get());
+    }
+  }
   return pod_class;
 }
 
 PodClass& SchedulingState::class_of(const Pod& pod) {
-  if (last_class_ == nullptr || !belongs(pod, *last_class_, cluster_)) {
-    const std::size_t hash = class_hash(pod);
+  const Devices::Needs* devices = pod.spec->resource_claims.empty() ? nullptr : &devices_.needs_of(pod);
+  if (last_class_ == nullptr || !belongs(pod, devices, *last_class_, cluster_)) {
+    const std::size_t hash = class_hash(pod, devices);
     const auto [begin, end] = classes_by_hash_.equal_range(hash);
     const auto found =
-        std::find_if(begin, end, [&](const auto& entry) { return belongs(pod, *entry.second, cluster_); });
-    last_class_ = (found != end ? found : classes_by_hash_.emplace(hash, &add_class(pod)))->second;
+        std::find_if(begin, end, [&](const auto& entry) { return belongs(pod, devices, *entry.second, cluster_); });
+    last_class_ = (found != end ? found : classes_by_hash_.emplace(hash, &add_class(pod, devices)))->second;
   }
   return *last_class_;
 }
@@ -294,21 +173,25 @@ NodeId SchedulingState::push_node(const NodePtr& like) {
                          .serial = ++serial_,
                          .readable = like->usable()});
   index_free_resources(id);
-  topology_.learn_node(id);
-  topology_.count_node(id, 1);
+  for (const std::unique_ptr<Filter>& filter : filters_) {
+    filter->push_node(id);
+  }
   return id;
 }
 
 void SchedulingState::pop_node() {
   const auto id = static_cast<NodeId>(node_infos_.size() - 1);
-  topology_.count_node(id, -1);
-  volumes_.forget_node(id);
+  for (const std::unique_ptr<Filter>& filter : filters_) {
+    filter->pop_node(id);
+  }
   node_infos_.pop_back();
 }
 
 void SchedulingState::set_removed(NodeId id, bool removed) {
   node_infos_[id].removed = removed;
-  topology_.count_node(id, removed ? -1 : 1);
+  for (const std::unique_ptr<Filter>& filter : filters_) {
+    filter->count_node(id, removed ? -1 : 1);
+  }
   index_free_resources(id);
 }
 
@@ -340,49 +223,56 @@ PodPtr SchedulingState::detach(PodClass& pod_class, NodeId id, std::size_t posit
 void SchedulingState::count(PodClass& pod_class, NodeId id, std::int32_t sign) {
   index_free_resources(id);
   pod_class.placements += sign;
-  topology_.count_pod(pod_class.class_state, id, sign);
-  if (pod_class.uses_volumes) {
-    volumes_.count_pod(pod_class.volumes, id, sign);
+  for (Filter* filter : pod_class.filters) {
+    filter->count_pod(pod_class, id, sign);
   }
 }
 
 bool SchedulingState::needs_only_room(PodClass& pod_class) {
-  return pod_class.everywhere == Rule::None && !pod_class.doubtful && !pod_class.has_ports && !pod_class.uses_volumes &&
-         !pod_class.traits.pinned && pod_class.requests->others.empty() &&
-         topology_.unconstrained(pod_class.class_state);
+  return pod_class.everywhere == Rule::None &&
+         std::ranges::all_of(pod_class.filters, [&](Filter* filter) { return filter->needs_only_room(pod_class); });
 }
 
 Rule SchedulingState::check_rules(RulesId rules, NodeId id) {
-  return rule_of(rules_caches_by_id_[rules]->at(node_infos_[id]));
+  return rules_caches_by_id_[rules]->at(node_infos_[id]).rule();
 }
 
-Rule SchedulingState::check_alone(PodClass& pod_class, NodeId id) {
+// The first refusal, or else the first doubt.
+SchedulingState::Finding SchedulingState::check_alone(PodClass& pod_class, NodeId id) {
   const NodeInfo& node_info = node_infos_[id];
   if (node_info.removed) {
-    return Rule::NodeRemoved;
+    return {Rule::NodeRemoved};
   }
   if (pod_class.everywhere != Rule::None) {
-    return pod_class.everywhere;
+    return {pod_class.everywhere};
   }
   if (!node_info.readable) {
-    return Rule::Unknown;
+    return {Rule::Unknown};
   }
-  if (const Rule rule = check_node(pod_class.traits, node_info); rule != Rule::None) {
-    return rule;
+  Finding doubt;
+  for (Filter* filter : pod_class.filters) {
+    const Rule rule = filter->check(pod_class, id);
+    if (refuses(rule)) {
+      return {rule, filter};
+    }
+    if (rule == Rule::Unknown && doubt.filter == nullptr) {
+      doubt = {rule, filter};
+    }
   }
-  if (const Rule rule = check_resources(pod_class, node_info); rule != Rule::None) {
-    return rule;
+  return doubt;
+}
+
+std::string SchedulingState::describe(Finding finding, PodClass& pod_class, NodeId id) const {
+  if (finding.filter != nullptr) {
+    return finding.filter->explain(finding.rule, pod_class, id);
   }
-  const Rule storage = pod_class.uses_volumes ? volumes_.check(pod_class.volumes, id) : Rule::None;
-  if (refuses(storage)) {
-    return storage;
+  if (finding.rule == Rule::NodeRemoved) {
+    return "node(s) were removed";
   }
-  if (const Rule rule = topology_.check(pod_class.class_state, id); rule != Rule::None) {
-    return rule;
+  if (finding.rule == Rule::None || pod_class.everywhere != Rule::None) {
+    return pod_class.why_everywhere;
   }
-  const bool doubtful = pod_class.doubtful || node_info.occupancy->unreadable > 0 ||
-                        pod_class.traits.rules_cache->at(node_info).maybe_tainted;
-  return doubtful ? Rule::Unknown : storage;
+  return fmt::format("the node cannot be read: {}", *node_infos_[id].node->defect);
 }
 
 template <class Action>
@@ -410,14 +300,14 @@ void SchedulingState::with_nominees(const PodClass& pod_class, NodeId id, const 
 // The nominees may or may not arrive, so the pod has to fit both with them and without.
 Rule SchedulingState::check(PodClass& pod_class, NodeId id) {
   if (!node_infos_[id].has_nominees) {
-    return check_alone(pod_class, id);
+    return check_alone(pod_class, id).rule;
   }
   Rule with_nominated = Rule::None;
-  with_nominees(pod_class, id, [&] { with_nominated = check_alone(pod_class, id); });
+  with_nominees(pod_class, id, [&] { with_nominated = check_alone(pod_class, id).rule; });
   if (refuses(with_nominated)) {
     return with_nominated;
   }
-  const Rule alone = check_alone(pod_class, id);
+  const Rule alone = check_alone(pod_class, id).rule;
   return alone == Rule::None ? with_nominated : alone;
 }
 
@@ -425,11 +315,11 @@ std::string SchedulingState::explain(PodClass& pod_class, NodeId id) {
   const Rule rule = check(pod_class, id);
   std::string text;
   with_nominees(pod_class, id, [&] {
-    if (check_alone(pod_class, id) == rule) {
-      text = describe(rule, pod_class, node_infos_[id]);
+    if (const Finding finding = check_alone(pod_class, id); finding.rule == rule) {
+      text = describe(finding, pod_class, id);
     }
   });
-  return text.empty() ? describe(rule, pod_class, node_infos_[id]) : text;
+  return text.empty() ? describe(check_alone(pod_class, id), pod_class, id) : text;
 }
 
 }  // namespace bellows::fit

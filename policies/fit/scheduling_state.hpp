@@ -4,36 +4,16 @@
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <memory>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
 #include "policies/fit/free_resources_index.hpp"
 #include "policies/fit/node_label_index.hpp"
-#include "policies/fit/topology.hpp"
-#include "policies/fit/volumes.hpp"
+#include "policies/fit/pod_class.hpp"
 
 namespace bellows::fit {
-
-// Pods that no rule tells apart. It stays at its address.
-struct PodClass {
-  PodTraits traits;
-  std::vector<PodClaim> claims;
-  Shared<std::string> defect;
-  std::string individual;  // The name and UID of its one pod, when that is nominated or owns a claim.
-
-  ClassId id = 0;
-  const Resources* requests = nullptr;
-  Volumes::Needs volumes;
-  Topology::ClassState class_state{traits};
-  Rule everywhere = Rule::None;  // The verdict on every node, if there is one.
-  bool has_ports = false;
-  bool doubtful = false;      // Something about it cannot be judged.
-  bool uses_volumes = false;  // It has claims or an inline disk.
-  bool nominated = false;
-  bool preemptible = false;  // It is bound and expendable, so it takes no room.
-  std::int32_t placements = 0;
-};
 
 // The nodes of a ClusterSnapshot with their pods, and the rules that judge them. It keeps no history.
 class SchedulingState {
@@ -44,7 +24,7 @@ class SchedulingState {
 
   [[nodiscard]] const NodeInfos& node_infos() const { return node_infos_; }
   [[nodiscard]] std::optional<NodeId> id_of(std::string_view name) const;
-  [[nodiscard]] Volumes& volumes() { return volumes_; }
+  [[nodiscard]] Devices& devices() { return devices_; }
 
   [[nodiscard]] PodClass& class_of(const Pod& pod);
 
@@ -73,7 +53,7 @@ class SchedulingState {
     return begin < end ? free_resources_.first(*pod_class.requests, begin, end, accepts) : std::nullopt;
   }
 
-  [[nodiscard]] bool needs_only_room(PodClass& pod_class);
+  [[nodiscard]] static bool needs_only_room(PodClass& pod_class);
   [[nodiscard]] Rule check_rules(RulesId rules, NodeId id);
   [[nodiscard]] Rule check(PodClass& pod_class, NodeId id);
   [[nodiscard]] std::string explain(PodClass& pod_class, NodeId id);
@@ -96,12 +76,19 @@ class SchedulingState {
     bool operator()(const NodeRules* left, const NodeRules* right) const { return *left < *right; }
   };
 
-  PodClass& add_class(const Pod& pod);
+  // A rule, and the filter that has given it, if one has.
+  struct Finding {
+    Rule rule = Rule::None;
+    Filter* filter = nullptr;
+  };
+
+  PodClass& add_class(const Pod& pod, const Devices::Needs* devices);
   NodePods& edit(NodeId id);
   void index_free_resources(NodeId id);
   void count(PodClass& pod_class, NodeId id, std::int32_t sign);
 
-  [[nodiscard]] Rule check_alone(PodClass& pod_class, NodeId id);
+  [[nodiscard]] Finding check_alone(PodClass& pod_class, NodeId id);
+  [[nodiscard]] std::string describe(Finding finding, PodClass& pod_class, NodeId id) const;
   // Calls `action` with the node's waiting nominees on it, if any of them outranks or equals the class.
   template <class Action>
   void with_nominees(const PodClass& pod_class, NodeId id, const Action& action);
@@ -112,8 +99,8 @@ class SchedulingState {
   FreeResourcesIndex free_resources_;
   NodeLabelIndex labels_{node_infos_};
   std::uint64_t serial_ = 0;
-  Topology topology_;
-  Volumes volumes_;
+  Devices devices_;
+  std::vector<std::unique_ptr<Filter>> filters_;
   std::unordered_map<const Node*, SharedTemplate> shared_templates_;
 
   std::deque<PodClass> classes_;

@@ -6,6 +6,12 @@
 
 namespace bellows::nodes {
 
+// Most GPUs that have MIG are divided in sevenths.
+inline constexpr double mig_slices_per_gpu = 7;
+
+// Whether a part of the name begins with a word such as "gpu", "tpu" or "nvidia".
+[[nodiscard]] bool has_accelerator_word(std::string_view name);
+
 // Whether a device plugin or a controller adds the resource to a node, and not the kubelet itself.
 [[nodiscard]] inline bool is_extended_resource(std::string_view name) {
   return name.find('/') != std::string_view::npos;

@@ -4,7 +4,9 @@
 #include <span>
 
 #include "api/core/in_tree.hpp"
+#include "policies/fit/slices.hpp"
 #include "policies/nodes/accelerators.hpp"
+#include "policies/nodes/dra_devices.hpp"
 #include "policies/nodes/roles.hpp"
 #include "policies/nodes/template_labels.hpp"
 #include "policies/nodes/transient_taints.hpp"
@@ -34,8 +36,8 @@ struct Comparison {
   const TemplateCache::Sources& sources;
 
   [[nodiscard]] Sign strongest() const {
-    Sign sign =
-        std::max(of_devices(), lacks_label() || lacks_storage() || lacks_awaited_pod() ? Sign::Likely : Sign::None);
+    Sign sign = std::max({of_devices(), of_slices(),
+                          lacks_label() || lacks_storage() || lacks_awaited_pod() ? Sign::Likely : Sign::None});
     for (const Taint& taint : node.taints) {
       sign = std::max(sign, of_taint(taint));
     }
@@ -59,7 +61,9 @@ struct Comparison {
 
   [[nodiscard]] Sign of_devices() const {
     // A description names whole GPUs, which a node may offer as slices, or through a DRA driver.
-    if (runs_device_claims(node, sources.cluster) || (!model_is_real && offers_accelerator(node))) {
+    if (runs_device_claims(node, sources.cluster) ||
+        (!model_is_real && (offers_accelerator(node) || offers_accelerator(sources.cluster.slices_on(node.name),
+                                                                           sources.group.declared->dra_driver)))) {
       return Sign::None;
     }
     Sign sign =
@@ -68,6 +72,34 @@ struct Comparison {
     for (const auto& [name, amount] : model != nullptr ? model->allocatable : declared) {
       if (is_extended_resource(name) && amount > Quantity() && !offers(node, name)) {
         sign = std::max(sign, is_accelerator(name) || declared.find(name) != nullptr ? Sign::Expected : Sign::Likely);
+      }
+    }
+    return sign;
+  }
+
+  // A DRA driver publishes a node's devices some time after it has started there, one slice at a time.
+  [[nodiscard]] Sign of_slices() const {
+    if (!sources.cluster.knows_devices()) {
+      return Sign::None;
+    }
+    const std::string& declared = sources.group.declared->dra_driver;
+    const std::vector<ResourceSlicePtr> published = sources.cluster.slices_on(node.name);
+    Sign sign = Sign::None;
+    const auto await = [&](const std::string& driver) {
+      sign = std::max(sign, is_accelerator_driver(driver, declared) ? Sign::Expected : Sign::Likely);
+    };
+    if (model != nullptr) {
+      for (const ResourceSlicePtr& slice : model->slices) {
+        if (!slice->devices.empty() && !offers_devices_of(published, slice->driver)) {
+          await(slice->driver);
+        }
+      }
+    } else if (!declared.empty() && !offers_devices_of(published, declared)) {
+      await(declared);
+    }
+    for (const std::span<const ResourceSlicePtr> pool : fit::pools_of(published)) {
+      if (!fit::is_complete(pool)) {
+        await(pool.front()->driver);
       }
     }
     return sign;
@@ -127,7 +159,7 @@ bool lacks_gpus(const Node& node, const fit::Cluster& cluster, std::string_view 
     return is_extended_resource(each.first) && each.second > Quantity();
   };
   return node.labels->find(gpu_label) != nullptr && std::ranges::none_of(node.allocatable, is_device) &&
-         !runs_device_claims(node, cluster);
+         !runs_device_claims(node, cluster) && !offers_accelerator(cluster.slices_on(node.name));
 }
 
 bool should_offer_gpus(const Node& node, const NodeGroup* group, const std::vector<NodeState>& nodes) {

@@ -4,7 +4,9 @@
 #include <tuple>
 
 #include "policies/fit/resources.hpp"
+#include "policies/fit/slices.hpp"
 #include "policies/nodes/accelerators.hpp"
+#include "policies/nodes/dra_devices.hpp"
 #include "policies/nodes/roles.hpp"
 #include "policies/nodes/template_labels.hpp"
 #include "policies/nodes/transient_taints.hpp"
@@ -12,16 +14,20 @@
 namespace bellows::nodes {
 namespace {
 
-// The newest is the most like the next, unless its device plugin has failed. Null if none is eligible.
+// The newest is the most like the next, unless its device plugin or DRA driver has failed. Null if none is eligible.
 template <class Eligible>
-const NodeState* best_of(const std::vector<NodeState>& nodes, Eligible eligible) {
+const NodeState* best_of(const TemplateCache::Sources& sources, Eligible eligible) {
   const NodeState* best = nullptr;
-  std::tuple<bool, bool, WallTime> best_rank;
-  for (const NodeState& each : nodes) {
+  std::tuple<bool, bool, bool, WallTime> best_rank;
+  for (const NodeState& each : sources.nodes) {
     if (!eligible(each)) {
       continue;
     }
-    const std::tuple rank(each.state == Readiness::Ready, offers_accelerator(*each.node), each.node->created);
+    const std::vector<ResourceSlicePtr> slices = sources.cluster.slices_on(each.node->name);
+    const std::tuple rank(
+        each.state == Readiness::Ready,
+        offers_accelerator(*each.node) || offers_accelerator(slices, sources.group.declared->dra_driver),
+        !slices.empty() && std::ranges::all_of(fit::pools_of(slices), fit::is_complete), each.node->created);
     if (best == nullptr || rank > best_rank) {
       best = &each;
       best_rank = rank;
@@ -39,6 +45,19 @@ bool reports_ready(const NodeState& each) {
 const Node* newest_of(const std::vector<NodeState>& nodes) {
   const auto newest = std::ranges::max_element(nodes, {}, [](const NodeState& each) { return each.node->created; });
   return newest == nodes.end() ? nullptr : newest->node.get();
+}
+
+std::vector<ResourceSlicePtr> described_slices(const TemplateCache::Sources& sources) {
+  return sources.group.described && sources.cluster.knows_devices() ? sources.group.described->slices
+                                                                    : std::vector<ResourceSlicePtr>{};
+}
+
+void add_missing_drivers(std::vector<ResourceSlicePtr>& slices, std::vector<ResourceSlicePtr> expected) {
+  std::erase_if(expected, [&slices](const ResourceSlicePtr& each) { return offers_devices_of(slices, each->driver); });
+  std::erase_if(slices, [&expected](const ResourceSlicePtr& each) {
+    return std::ranges::count(expected, each->driver, &ResourceSlice::driver) > 0;
+  });
+  slices.insert(slices.end(), expected.begin(), expected.end());
 }
 
 // An expendable pod takes no room once it is bound, because the pods that trigger a scale-up would preempt it.
@@ -91,7 +110,7 @@ std::optional<TemplateNode> TemplateCache::update(const Sources& sources, WallTi
     return taints_.of(*source.node, sources.group, sources.nodes, sources.cluster, sources.settings);
   };
 
-  if (const NodeState* source = best_of(sources.nodes, [now](const NodeState& each) { return settled(each, now); })) {
+  if (const NodeState* source = best_of(sources, [now](const NodeState& each) { return settled(each, now); })) {
     TemplateTaints::Taints taints = taints_of(*source);
     TemplateInputs inputs = copy_of(*source, std::move(taints.likely), sources);
     // A node from before the template changed is not remembered once it has gone.
@@ -110,7 +129,7 @@ std::optional<TemplateNode> TemplateCache::update(const Sources& sources, WallTi
              each.node->created >= version_since_ && !sources.group.rolling_out;
     };
     // It knows more than the annotations do, but whoever cordoned it may have tainted it too.
-    if (const NodeState* source = best_of(sources.nodes, only_cordoned)) {
+    if (const NodeState* source = best_of(sources, only_cordoned)) {
       TemplateInputs inputs = copy_of(*source, description_of(sources).taints, sources);
       for (const auto& [key, value] : sources.group.declared->labels) {
         if (inputs.labels.find(key) == nullptr) {
@@ -121,7 +140,7 @@ std::optional<TemplateNode> TemplateCache::update(const Sources& sources, WallTi
     }
     return build(description_of(sources), sources);
   }
-  if (const NodeState* source = best_of(sources.nodes, reports_ready)) {
+  if (const NodeState* source = best_of(sources, reports_ready)) {
     return build(copy_of(*source, taints_of(*source).likely, sources), sources);
   }
   return std::nullopt;
@@ -136,10 +155,19 @@ TemplateCache::TemplateInputs TemplateCache::copy_of(const NodeState& source, st
                         .taints = std::move(taints)};
   std::ranges::copy_if(sources.cluster.pods_on(node.name), std::back_inserter(inputs.pods),
                        [](const PodPtr& pod) { return !pod->terminating && is_node_overhead(*pod); });
-  // One node without the declared devices may be broken. Two show what the group's nodes are like.
-  if (!sources.group.declared->devices.empty() && !offers_accelerator(node) &&
-      std::ranges::count(sources.nodes, Readiness::Ready, &NodeState::state) < 2) {
-    inputs.devices = sources.group.declared->devices;
+  inputs.slices = sources.cluster.slices_on(node.name);
+  // One node without the expected devices may be broken. Two show what the group's nodes are like.
+  if (std::ranges::count(sources.nodes, Readiness::Ready, &NodeState::state) >= 2) {
+    return inputs;
+  }
+  if (remembered_) {
+    add_missing_drivers(inputs.slices, remembered_->slices);
+  }
+  if (!offers_accelerator(node)) {
+    if (!offers_accelerator(inputs.slices, sources.group.declared->dra_driver)) {
+      inputs.devices = sources.group.declared->devices;
+    }
+    add_missing_drivers(inputs.slices, described_slices(sources));
   }
   return inputs;
 }
@@ -147,7 +175,8 @@ TemplateCache::TemplateInputs TemplateCache::copy_of(const NodeState& source, st
 TemplateCache::TemplateInputs TemplateCache::description_of(const Sources& sources) {
   TemplateInputs inputs{.node = sources.group.described,
                         .labels = labels_described(*sources.group.described, newest_of(sources.nodes)),
-                        .pods = {pretend_kube_proxy()}};
+                        .pods = {pretend_kube_proxy()},
+                        .slices = described_slices(sources)};
   std::ranges::copy_if(inputs.node->taints, std::back_inserter(inputs.taints),
                        [&sources](const Taint& taint) { return !is_transient(taint, sources.settings); });
   return inputs;
@@ -172,6 +201,10 @@ NodePtr TemplateCache::node_of(const TemplateInputs& inputs) {
     if (node->allocatable[name] <= Quantity()) {
       node->allocatable[name] = node->capacity[name] = amount;
     }
+  }
+  node->slices.clear();
+  for (const ResourceSlicePtr& slice : inputs.slices) {
+    node->slices.push_back(on_another_node(*slice));
   }
   node->provider_id.clear();
   node->terminating = false;

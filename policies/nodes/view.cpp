@@ -18,6 +18,9 @@ View::View(const Settings& settings, const std::optional<load::Args>& load_aware
 
 std::vector<Kind> View::kinds(const Settings& settings, const std::optional<load::Args>& load_aware) {
   std::vector<Kind> all = fit::Cluster::kinds();
+  if (!settings.dynamic_resource_allocation) {
+    std::erase_if(all, is_dra);
+  }
   std::ranges::copy(stored_kinds, std::back_inserter(all));
   all.insert(all.end(), {Kind::DaemonSet, Kind::LimitRange, Kind::Lease});
   if (settings.requests.enabled) {

@@ -1,5 +1,6 @@
 // Reads one JSON list of Kubernetes objects a line. For each, prints the simulation's verdicts on its unbound pods, as
-// {"namespace/pod": {"node": reason}}, with an empty reason where the pod fits.
+// {"namespace/pod": {"node": reason}}, with an empty reason where the pod fits. One that is no refusal begins with
+// "unknown: ".
 #include <algorithm>
 #include <iostream>
 
@@ -16,12 +17,14 @@ namespace {
 Cluster cluster_of(Json objects) {
   Decoder decoder;
   Cluster cluster;
-  for (const Json object : objects.items()) {
-    for (const Kind kind : Cluster::kinds()) {
+  for (const Kind kind : Cluster::kinds()) {
+    Changes changes{.kind = kind, .state = CacheState::Live, .synced = true};
+    for (const Json object : objects.items()) {
       if (resource_of(kind).kind == object["kind"].text()) {
-        cluster.apply({.kind = kind, .items = {{nullptr, decoder.decode(kind, object)}}});
+        changes.items.push_back({nullptr, decoder.decode(kind, object)});
       }
     }
+    cluster.apply(changes);
   }
   return cluster;
 }
@@ -33,7 +36,8 @@ std::string verdicts(Json objects) {
   for (const PodPtr& pod : cluster.unbound()) {
     boost::json::object& nodes = pods[pod->key().text()].emplace_object();
     for (NodeId id = 0; id < snapshot.size(); ++id) {
-      nodes[snapshot.node(id).name] = snapshot.explain(*pod, id);
+      nodes[snapshot.node(id).name] =
+          (snapshot.check(*pod, id).unknown() ? "unknown: " : "") + snapshot.explain(*pod, id);
     }
   }
   return boost::json::serialize(pods);

@@ -13,8 +13,9 @@ def leader(a, b):
     return dict(zip(LEADING, (a, b)))
 
 
-def cache(**states):
-    return {f'bellows_cache_state{{JOB, resource="pods", state="{state}"}}': values for state, values in states.items()}
+def cache(resource="pods", **states):
+    return {f'bellows_cache_state{{JOB, resource="{resource}", state="{state}"}}': values
+            for state, values in states.items()}
 
 
 def autoscaler(kind="PodAutoscaler", pod="a", **values):
@@ -51,6 +52,8 @@ CASES = [
     ("a watch lost for a moment", cache(stale="1x60"), "9m30s", ""),
     ("a watch lost, then forbidden", cache(stale="1x9 0x60", forbidden="0x9 1x60"), "10m", "BellowsCacheNotLive"),
     ("a kind that the cluster does not have", cache(absent="1x60"), "20m", ""),
+    ("no right to the kinds of DRA", cache("resourceslices.resource.k8s.io", forbidden="1x60"), "20m", ""),
+    ("a lost watch of DRA", cache("resourceslices.resource.k8s.io", stale="1x60"), "10m", "BellowsCacheNotLive"),
     ("two crashes", {RESTARTS: "0x30 1 2x9"}, "18m", ""),
     ("three crashes", {RESTARTS: "0x30 1 2 3x9"}, "18m", "BellowsActorCrashing"),
     ("one short of the maximum", {**autoscaler(current_replicas="9x60"), **unmet("ScalingLimited", "Any")}, "20m", ""),

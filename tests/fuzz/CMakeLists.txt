@@ -1,11 +1,11 @@
-set(target_sources csv.cpp decoders.cpp manifests.cpp values.cpp wire.cpp)
+set(target_sources cel.cpp csv.cpp decoders.cpp manifests.cpp values.cpp wire.cpp)
 
 if(BELLOWS_SANITIZER STREQUAL "fuzz")
   # Undoes the -O0 of the other tests.
   add_compile_options(-O1)
   add_executable(fuzzer fuzzer.cpp ${target_sources})
   bellows_add_only(fuzzer actors/load/wire.cpp cli/replay/csv/*.cpp manifests/*.cpp
-                   informers/watch_framer.cpp informers/wire_reader.cpp policies/schedule/*.cpp
+                   informers/watch_framer.cpp informers/wire_reader.cpp policies/cel/*.cpp policies/schedule/*.cpp
                    runtime/kube/api_error.cpp runtime/log.cpp)
   target_link_libraries(fuzzer PRIVATE bellows_api cctz::cctz re2::re2 spdlog::spdlog)
   bellows_embed_crds(fuzzer)

@@ -19,21 +19,23 @@ void decoders(const std::string& input);
 void extender(const std::string& input);
 void manifests(const std::string& input);
 void csv(const std::string& input);
+void device_selector(const std::string& input);
 
 struct Target {
   std::string_view name;  // Also that of its folder under inputs/.
   void (*check)(const std::string& input);
 };
 
-inline constexpr std::array<Target, 9> targets{{{"quantity", quantity},
-                                                {"time", time},
-                                                {"selector", selector},
-                                                {"cron", cron},
-                                                {"watch", watch},
-                                                {"decoders", decoders},
-                                                {"extender", extender},
-                                                {"manifests", manifests},
-                                                {"csv", csv}}};
+inline constexpr std::array<Target, 10> targets{{{"quantity", quantity},
+                                                 {"time", time},
+                                                 {"selector", selector},
+                                                 {"cron", cron},
+                                                 {"watch", watch},
+                                                 {"decoders", decoders},
+                                                 {"extender", extender},
+                                                 {"manifests", manifests},
+                                                 {"csv", csv},
+                                                 {"cel", device_selector}}};
 
 inline void require(bool holds, const char* property) {
   if (!holds) {

@@ -13,13 +13,13 @@ FEATURE_GATES = "--feature-gates=HPAConfigurableTolerance=true"
 # Not node-lifecycle-controller: the stand-in nodes send no heartbeats.
 WORKLOAD_CONTROLLERS = ["deployment-controller", "replicaset-controller", "statefulset-controller",
                         "daemonset-controller", "disruption-controller", "garbage-collector-controller",
-                        "namespace-controller", "clusterrole-aggregation-controller"]
+                        "namespace-controller", "clusterrole-aggregation-controller", "resourceclaim-controller"]
 
 
 class ControlPlane:
     """Starts etcd and the API server at once, and the other components when asked."""
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, *api_server_flags: str) -> None:
         self.workspace = workspace
         self.certificate, self.key = workspace.folder / "tls.crt", workspace.folder / "tls.key"
         self.audit = audit.AuditLog(workspace.write("audit.log", ""))
@@ -30,7 +30,7 @@ class ControlPlane:
         token = secrets.token_urlsafe()
         self.api = Client(self.port, self.certificate, token)
         self.admin_kubeconfig = self.kubeconfig(token)
-        self._api_server_flags = self._flags(self._start_etcd(), token)
+        self._api_server_flags = [*self._flags(self._start_etcd(), token), *api_server_flags]
         self.start_api_server()
 
     def start_api_server(self) -> None:

@@ -42,7 +42,8 @@ spec:
             summary: {{`The {{ $labels.controller }} controller's oldest evaluation is {{ $value | humanizeDuration }} old.`}}
         - alert: BellowsCacheNotLive
           expr: |-
-            max without (state) (bellows_cache_state{ {{- $job }}, state=~"syncing|stale|forbidden"}) == 1
+            max without (state) (bellows_cache_state{ {{- $job }}, state=~"syncing|stale|forbidden"}
+              unless bellows_cache_state{state="forbidden", resource=~".+[.]resource[.]k8s[.]io"}) == 1
           for: 10m
           labels:
             severity: warning

@@ -8,6 +8,7 @@
 #include "policies/nodes/accelerators.hpp"
 #include "policies/nodes/down/removal.hpp"
 #include "policies/nodes/down/review.hpp"
+#include "policies/nodes/dra_devices.hpp"
 #include "policies/nodes/roles.hpp"
 #include "policies/nodes/taints.hpp"
 
@@ -17,6 +18,29 @@ namespace {
 Step below_minimum(std::string_view amount, std::string_view flag) {
   return {reason::MinimalResourceLimitExceeded,
           fmt::format("without it the cluster would have less than the {} that {} asks for", amount, flag)};
+}
+
+// The share of the node's DRA accelerators that is allocated. Empty if it has none.
+template <class Ignored>
+std::optional<double> allocated_share(const fit::ClusterSnapshot& snapshot, fit::NodeId id, const NodeGroup& group,
+                                      const Ignored& ignored, WallTime now) {
+  std::optional<double> offered;
+  double allocated = 0;
+  for (const fit::NodeDevice& each : snapshot.devices(id)) {
+    if (!is_accelerator_driver(each.slice->driver, group.declared->dra_driver)) {
+      continue;
+    }
+    offered = offered.value_or(0);
+    if (each.user == nullptr || !ignored(*each.user)) {
+      *offered += offered_size_of(*each.device);
+      allocated +=
+          each.allocated && (each.user == nullptr || !long_terminating(*each.user, now)) ? size_of(*each.device) : 0;
+    }
+  }
+  if (!offered) {
+    return std::nullopt;
+  }
+  return allocated > 0 ? allocated / std::max(*offered, allocated) : 0;
 }
 
 }  // namespace
@@ -37,10 +61,13 @@ std::optional<Utilization> utilization_of(const fit::ClusterSnapshot& snapshot, 
   const auto* gpu = std::ranges::find_if(gpu_resources, [&](std::string_view name) { return offered.of(name) > 0; });
   const bool ignore_daemon_sets =
       group.options.ignore_daemon_sets_utilization.value_or(settings.ignore_daemon_sets_utilization);
+  const auto ignored = [&](const Pod& pod) {
+    return (ignore_daemon_sets && belongs_to_daemon_set(pod)) ||
+           (settings.ignore_mirror_pods_utilization && is_mirror_pod(pod));
+  };
   fit::Resources used = snapshot.requested(id);
   for (const PodPtr& pod : snapshot.pods(id)) {
-    if ((ignore_daemon_sets && belongs_to_daemon_set(*pod)) ||
-        (settings.ignore_mirror_pods_utilization && is_mirror_pod(*pod))) {
+    if (ignored(*pod)) {
       used -= snapshot.requests(*pod);
       offered -= snapshot.requests(*pod);
     } else if (long_terminating(*pod, now)) {
@@ -51,12 +78,13 @@ std::optional<Utilization> utilization_of(const fit::ClusterSnapshot& snapshot, 
   const auto share = [](std::int64_t part, std::int64_t whole) {
     return static_cast<double>(part) / static_cast<double>(std::max<std::int64_t>(whole, 1));
   };
+  const std::optional<double> claimed = allocated_share(snapshot, id, group, ignored, now);
   if (gpu != gpu_resources.end()) {
-    return Utilization{*gpu, share(used.of(*gpu), offered.of(*gpu)), true};
+    return Utilization{*gpu, std::max(share(used.of(*gpu), offered.of(*gpu)), claimed.value_or(0)), true};
   }
-  if (snapshot.node(id).labels->find(group.gpu_label) != nullptr) {
+  if (claimed || snapshot.node(id).labels->find(group.gpu_label) != nullptr) {
     // They may be offered as slices, or under a name of their own.
-    double busiest = 0;
+    double busiest = claimed.value_or(0);
     for (const auto& [name, amount] : offered.others) {
       busiest = std::max(busiest, is_accelerator(name) ? share(used.of(name), amount) : 0);
     }

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "api/core/devices.hpp"
 #include "policies/fit/cluster_snapshot.hpp"
 #include "policies/nodes/template_labels.hpp"
 
@@ -41,6 +42,16 @@ fit::Resources free_on(const TemplateNode& node_template) {
   return free;
 }
 
+FlatMap<std::size_t> devices_by_driver(const Node& node) {
+  FlatMap<std::size_t> counts;
+  for (const ResourceSlicePtr& slice : node.slices) {
+    if (!slice->devices.empty()) {
+      counts[slice->driver] += slice->devices.size();
+    }
+  }
+  return counts;
+}
+
 bool shares(const Labels& left, const Labels& right, std::string_view key) {
   const std::string* one = left.find(key);
   const std::string* other = right.find(key);
@@ -69,6 +80,7 @@ bool similar(const TemplateNode& left, const TemplateNode& right, const BalanceS
                                [&](const std::string& key) { return shares(*one.labels, *other.labels, key); });
   }
   return same_capacity(one.capacity, other.capacity, settings.memory_ratio) &&
+         devices_by_driver(one) == devices_by_driver(other) &&
          same_labels(*one.labels, *other.labels, settings.ignored_labels) &&
          within(fit::allocatable_of(one), fit::allocatable_of(other), settings.allocatable_ratio) &&
          within(free_on(left), free_on(right), settings.free_ratio);

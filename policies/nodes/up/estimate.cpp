@@ -5,12 +5,16 @@
 #include <set>
 #include <unordered_map>
 
+#include "policies/nodes/dra_devices.hpp"
+#include "policies/nodes/roles.hpp"
+
 namespace bellows::nodes {
 namespace {
 
 bool needs_only_room(const Pod& pod, const fit::Resources& requests) {
   return !follows_others(pod) && pod.spec->anti_affinity.empty() && pod.spec->host_ports.empty() &&
-         pod.claims.empty() && pod.spec->inline_disks.empty() && requests.others.empty();
+         pod.claims.empty() && pod.spec->inline_disks.empty() && pod.spec->resource_claims.empty() &&
+         requests.others.empty();
 }
 
 // The selectors of the pods that a scale-up may add.
@@ -79,7 +83,17 @@ class Packer {
     }
   }
 
-  Estimate take() { return std::move(result_); }
+  // Call it while the opened nodes are still in the snapshot.
+  Estimate take() {
+    for (fit::NodeId id = first_; !template_.node->slices.empty() && id < snapshot_.size(); ++id) {
+      for (const fit::NodeDevice& each : snapshot_.devices(id)) {
+        if (each.user != nullptr && !is_node_overhead(*each.user)) {
+          result_.devices_claimed[each.slice->driver] += size_of(*each.device);
+        }
+      }
+    }
+    return std::move(result_);
+  }
 
  private:
   [[nodiscard]] bool wanting() const { return left_ > 0 && !given_up_; }
@@ -256,7 +270,8 @@ std::vector<PodEquivalenceGroup> pod_groups_of(std::span<const PodPtr> pods, con
           return std::ranges::any_of(pod_group.pods,
                                      [&](const PodPtr& each) { return selector.matches(*each->labels); });
         });
-    pod_group.judged_by_node = pod.usable() && !pod.spec->gated && pod.claims.empty();
+    pod_group.judged_by_node =
+        pod.usable() && !pod.spec->gated && pod.claims.empty() && pod.spec->resource_claims.empty();
     pod_group.judged_by_room = pod.pinned_node->empty() && pod.spec->host_ports.empty() && requests.others.empty();
     pod_group.plain = pod_group.independent && snapshot.extra_check() == nullptr;
     pod_group.follows_rules = pod_group.independent && snapshot.needs_only_room(pod);
@@ -374,8 +389,9 @@ std::shared_ptr<const Estimate> Estimator::estimate(std::int32_t max_nodes) {
       packer.pack(at, pod_groups_[at]);
     }
   }
+  estimates_.emplace_back(max_nodes, std::make_shared<const Estimate>(packer.take()));
   snapshot_.rollback(mark);
-  return estimates_.emplace_back(max_nodes, std::make_shared<const Estimate>(packer.take())).second;
+  return estimates_.back().second;
 }
 
 }  // namespace bellows::nodes

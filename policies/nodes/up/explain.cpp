@@ -19,6 +19,7 @@ constexpr std::size_t max_event_bytes = 1024;
 constexpr std::size_t max_step_bytes = 4096;  // Of group names, over all the steps of a Decision.
 constexpr std::size_t max_causes = 16;
 constexpr std::size_t max_cause_bytes = 200;
+constexpr std::size_t max_doubt_bytes = 500;  // It may quote a device selector.
 
 // The groups that give one reason.
 struct Cause {
@@ -153,7 +154,7 @@ class FitErrors {
     }
     const auto [found, added] = steps_.try_emplace(snapshot_.explain(pod, node_.id));
     if (added) {
-      const std::string cause = printable(found->first, max_cause_bytes);
+      const std::string cause = printable(found->first, result.unknown() ? max_doubt_bytes : max_cause_bytes);
       found->second = result.unknown() ? Step{reason::FitUnknown, "cannot tell whether the pod fits: " + cause}
                                        : Step{reason::DoesNotFit, cause};
     }

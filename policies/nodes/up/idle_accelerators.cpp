@@ -7,13 +7,11 @@
 #include <string_view>
 
 #include "policies/nodes/accelerators.hpp"
+#include "policies/nodes/dra_devices.hpp"
 #include "policies/nodes/roles.hpp"
 
 namespace bellows::nodes {
 namespace {
-
-// Most GPUs that have MIG are divided in sevenths.
-constexpr double mig_slices_per_gpu = 7;
 
 // 0 if the text does not begin with one.
 double leading_count(std::string_view text) {
@@ -44,7 +42,17 @@ double share_of_device(std::string_view resource, double offered, const Node& no
   return slices > 0 ? share * std::min(slices / mig_slices_per_gpu, 1.0) : share;
 }
 
-// For a node that offers none as a resource, as with a DRA driver.
+double dra_accelerators(const Node& node, const NodeGroup& group) {
+  double offered = 0;
+  for (const ResourceSlicePtr& slice : node.slices) {
+    for (const Device& device : slice->devices) {
+      offered += is_accelerator_driver(slice->driver, group.declared->dra_driver) ? offered_size_of(device) : 0;
+    }
+  }
+  return offered;
+}
+
+// For a node that offers none as a resource or in a ResourceSlice.
 double unoffered_devices(const Node& node, const NodeGroup& group) {
   double declared = 0;
   for (const auto& [name, amount] : group.declared->devices) {
@@ -69,8 +77,18 @@ double idle_accelerators(const Estimate& estimate, const Node& node, const NodeG
       offers_any = true;
     }
   }
-  // A pod that claims a device through DRA triggers no scale-up, so all of those are idle.
-  return offers_any ? idle : unoffered_devices(node, group) * estimate.nodes;
+  // A device plugin and a DRA driver on one node offer the same devices.
+  if (!offers_any) {
+    const double in_slices = dra_accelerators(node, group);
+    idle = (in_slices > 0 ? in_slices : unoffered_devices(node, group)) * estimate.nodes;
+  }
+  for (const auto& [driver, claimed] : estimate.devices_claimed) {
+    if (is_accelerator_driver(driver, group.declared->dra_driver)) {
+      // Sums of sevenths are not exact.
+      idle = idle - claimed > 1e-6 ? idle - claimed : 0;
+    }
+  }
+  return idle;
 }
 
 }  // namespace bellows::nodes

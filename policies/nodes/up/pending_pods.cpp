@@ -7,6 +7,7 @@
 
 #include "model/reason.hpp"
 #include "policies/fit/extra_check.hpp"
+#include "policies/nodes/accelerators.hpp"
 #include "policies/nodes/roles.hpp"
 #include "policies/nodes/up/estimate.hpp"
 
@@ -39,8 +40,10 @@ Duration delay_of(const Pod& pod, const ScaleUpSettings& settings) {
   return std::min(std::max(asked, settings.new_pod_delay), longest_delay);
 }
 
-bool requests_gpu(const fit::Resources& requests) {
-  return std::ranges::any_of(gpu_resources, [&](std::string_view name) { return requests.of(name) > 0; });
+bool requests_gpu(const Pod& pod, const fit::ClusterSnapshot& snapshot) {
+  const fit::Resources& requests = snapshot.requests(pod);
+  return std::ranges::any_of(gpu_resources, [&](std::string_view name) { return requests.of(name) > 0; }) ||
+         std::ranges::any_of(snapshot.device_classes(pod), has_accelerator_word);
 }
 
 struct Waiting {
@@ -204,7 +207,7 @@ class PendingPodFilter {
     } else if (now_ <= pod->created + delay) {
       hold(pod, pod->created + delay + 1ns, reason::NewPodDelay,
            fmt::format("waits until it is more than {} old", format_duration(delay)));
-    } else if (settings_.scale_up.bypassed_schedulers.empty() && requests_gpu(snapshot_.requests(*pod))) {
+    } else if (settings_.scale_up.bypassed_schedulers.empty() && requests_gpu(*pod, snapshot_)) {
       gpu_pods_.push_back(pod);
     } else {
       result_.needing_nodes.push_back(pod);
