@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "actors/providers/cloud_provider.hpp"
+#include "policies/nodes/replace/budget.hpp"
 #include "policies/nodes/up/expanders.hpp"
 
 namespace bellows::cli {
@@ -248,6 +249,26 @@ FlagGroup scale_down_flags(Settings& all) {
         "How long a delay-deletion annotation is obeyed"}}};
 }
 
+FlagGroup cost_flags(Settings& all) {
+  constexpr double max_price = 1e12;
+  const auto add_budget = [&budgets = all.replacement.budgets](std::string_view text) {
+    return parse_replacement_budget(text).map(
+        [&budgets](ReplacementBudget budget) { budgets.push_back(std::move(budget)); });
+  };
+  return {"Prices and replacing nodes",
+          {{"--price-per-core", number(all.rates.core, 0, max_price),
+            "An hour's price of a core, in a group that has no price"},
+           {"--price-per-gib", number(all.rates.gib, 0, max_price), "The same for a GiB of memory"},
+           {"--price-per-gpu", number(all.rates.gpu, 0, max_price), "The same for a GPU or a like device"},
+           {"--replace-nodes", boolean(all.replacement.enabled), "Replace nodes with cheaper ones, or with none"},
+           {"--replace-min-saving", number(all.replacement.min_saving, 0, 1),
+            "The share of the old nodes' price that a replacement must save"},
+           {"--replace-budget",
+            {"BUDGET", "", add_budget},
+            "How many replacements may be under way, as 3, 10% or 0;start=CRON;end=CRON;timeZone=NAME; may be repeated "
+            "(default 10%)"}}};
+}
+
 FlagGroup harmless_flags(std::vector<std::string>& warnings) {
   FlagGroup group{"Accepted with a warning, and without effect", {}};
   const auto add = [&](std::initializer_list<const char*> names, const char* why, const char* type = "VALUE") {
@@ -278,7 +299,8 @@ FlagGroup harmless_flags(std::vector<std::string>& warnings) {
 }  // namespace
 
 std::vector<FlagGroup> node_flags(NodeOptions& options, std::vector<std::string>& warnings) {
-  std::vector<FlagGroup> groups{group_flags(options), scale_up_flags(options), scale_down_flags(options.settings)};
+  std::vector<FlagGroup> groups{group_flags(options), scale_up_flags(options), scale_down_flags(options.settings),
+                                cost_flags(options.settings)};
   for (FlagGroup& group : groups) {
     for (Flag& flag : group.flags) {
       flag.value.set = [&options, name = flag.names.substr(0, flag.names.find(',')),

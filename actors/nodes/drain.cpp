@@ -17,6 +17,8 @@ namespace {
 constexpr Duration taint_timeout = 30s;
 constexpr Duration conflict_pause = 200ms;
 constexpr Duration failure_pause = 5s;
+// For a controller to create a pod in the place of one that has gone, and for our watch to show it.
+constexpr Duration controller_pause = 2s;
 // A pod that tolerates every taint can keep coming back.
 constexpr int max_eviction_rounds = 3;
 
@@ -125,9 +127,10 @@ void Drain::step() {
                           if (const Result<bool> done = evictions.advance(); !done) {
                             fail(done.error());
                           } else if (*done) {
-                            enter<ListingPods>(0s, ListingPods{.may_delay = true});
+                            evicted();
                           }
                         },
+                        [this](AwaitingPods& awaiting) { await_pods(awaiting.until); },
                         [this, now](Delaying& delaying) {
                           if (!deletion_delayed(*node_) || now >= delaying.until) {
                             enter<ListingPods>(0s, ListingPods{.may_delay = false});
@@ -155,6 +158,28 @@ void Drain::taint(Instant give_up_at) {
       fail("it could not be tainted: " + result.answer.error().message);
     }
   });
+}
+
+void Drain::evicted() {
+  if (removal_->replaced) {
+    enter<AwaitingPods>(controller_pause,
+                        AwaitingPods{shared_.session.now() + shared_.options.settings.drain.max_eviction_time});
+  } else {
+    enter<ListingPods>(0s, ListingPods{.may_delay = true});
+  }
+}
+
+// The node was needed, so it is given back rather than deleted if one of its pods finds no other.
+void Drain::await_pods(Instant until) {
+  const std::vector<PodPtr> unbound = shared_.view.cluster().unbound();
+  const auto waiting = std::ranges::find_if(unbound, [this](const PodPtr& pod) {
+    return evicted_.succeeded_by(*pod) && !pod->terminating && !pod->spec->gated;
+  });
+  if (waiting == unbound.end()) {
+    enter<ListingPods>(0s, ListingPods{.may_delay = true});
+  } else if (shared_.session.now() >= until) {
+    fail(fmt::format("pod {} has found no other node", (*waiting)->key().text()));
+  }
 }
 
 // The scheduler may have bound a pod just before it saw the taint, and our own watch may lag. So ask the server.
@@ -198,7 +223,8 @@ void Drain::listed(const std::vector<PodPtr>& pods, bool may_delay, std::set<std
     if (!removal_->needs_drain || ++eviction_rounds_ > max_eviction_rounds) {
       return fail(fmt::format("pod {} has arrived on it", review.moving.front()->key().text()));
     }
-    enter<Evictions>(0s, shared_, lifetime_.value(), node_->name, review.moving);
+    evicted_.add(review.moving, shared_.now().wall);
+    enter<Evictions>(0s, shared_, lifetime_.value(), node_->name, review.moving, removal_->replaced);
     return;
   }
   if (may_delay && deletion_delayed(*node_)) {

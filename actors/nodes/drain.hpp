@@ -7,6 +7,7 @@
 
 #include "actors/nodes/evictions.hpp"
 #include "actors/nodes/instance_deletion.hpp"
+#include "policies/nodes/down/removal.hpp"
 
 namespace bellows::nodes {
 
@@ -37,6 +38,10 @@ class Drain {
   struct ListingPods {
     bool may_delay;  // Whether a delay-deletion annotation is still to be obeyed.
   };
+  // For the pods that take the place of the evicted ones to get their nodes.
+  struct AwaitingPods {
+    Instant until;
+  };
   struct Delaying {
     Instant until;
   };
@@ -46,7 +51,7 @@ class Drain {
   };
   struct Untainting {};
   struct Finished {};
-  using Stage = std::variant<Untainting, Tainting, ListingPods, Evictions, Delaying, Deleting, Finished>;
+  using Stage = std::variant<Untainting, Tainting, ListingPods, Evictions, AwaitingPods, Delaying, Deleting, Finished>;
 
   template <class State>
   [[nodiscard]] bool in() const {
@@ -61,6 +66,8 @@ class Drain {
   void step();
   [[nodiscard]] std::optional<std::string> reason_to_stop() const;
   void taint(Instant give_up_at);
+  void evicted();
+  void await_pods(Instant until);
   void list_pods(bool may_delay);
   void listed(const std::vector<PodPtr>& pods, bool may_delay, std::set<std::string> cached);
   void delete_instance(Deleting& deleting);
@@ -82,6 +89,7 @@ class Drain {
   Instant not_before_{};
   bool waiting_ = false;  // For an answer from the API server.
   int eviction_rounds_ = 0;
+  EvictedPods evicted_;
   std::optional<std::string> cancelled_;
   Instant began_ = shared_.session.now();
   std::optional<Instant> stale_since_;  // The drain waits while a cache is stale, and fails after a long gap.

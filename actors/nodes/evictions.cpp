@@ -16,11 +16,12 @@ constexpr Duration grace_margin = 30s;
 }  // namespace
 
 Evictions::Evictions(AutoscalingContext& shared, const Lifetime& owner, std::string node,
-                     const std::vector<PodPtr>& pods)
+                     const std::vector<PodPtr>& pods, bool by_rank)
     : shared_(shared), node_(std::move(node)), lifetime_(owner.child()), progress_at_(shared.session.now()) {
   for (const PodPtr& pod : pods) {
-    evicted_pods_.push_back({pod});
+    evicted_pods_.push_back({pod, by_rank ? eviction_rank(*pod, fit::effective_requests(*pod->spec)) : EvictionRank{}});
   }
+  evicted_pods_.sort([](const EvictedPod& left, const EvictedPod& right) { return left.rank > right.rank; });
   const DrainSettings& settings = shared.options.settings.drain;
   evicted_pods_.sort([&settings](const EvictedPod& left, const EvictedPod& right) {
     return band_of(*left.pod, settings).priority < band_of(*right.pod, settings).priority;
@@ -36,6 +37,8 @@ Result<bool> Evictions::advance() {
   }
   const bool some_leaving =
       std::ranges::any_of(evicted_pods_, [](const EvictedPod& each) { return each.gone_by.has_value(); });
+  // Pods of a lower rank wait for a later call, so that the pods that take their places reach the scheduler in order.
+  std::optional<EvictionRank> asking;
   for (EvictedPod& eviction : evicted_pods_) {
     if (band_of(*eviction.pod, settings).priority != band_of(*evicted_pods_.front().pod, settings).priority) {
       break;
@@ -43,7 +46,11 @@ Result<bool> Evictions::advance() {
     if (eviction.gone_by && now >= *eviction.gone_by) {
       return give_up(eviction, "was evicted, and has outlasted its grace period");
     }
-    if (eviction.gone_by || eviction.asking || now < eviction.next_try) {
+    if (eviction.gone_by || now < eviction.next_try || asking > eviction.rank) {
+      continue;
+    }
+    asking = eviction.rank;
+    if (eviction.asking) {
       continue;
     }
     if (!eviction.refusal.empty() && !some_leaving && now >= progress_at_ + settings.max_eviction_time) {

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "actors/nodes/autoscaling_context.hpp"
+#include "policies/nodes/down/removal.hpp"
 
 namespace bellows::nodes {
 
@@ -11,7 +12,9 @@ namespace bellows::nodes {
 // is what keeps disruption budgets.
 class Evictions {
  public:
-  Evictions(AutoscalingContext& shared, const Lifetime& owner, std::string node, const std::vector<PodPtr>& pods);
+  // With `by_rank`, a band's pods are evicted in the order of their EvictionRank, without waiting for any to end.
+  Evictions(AutoscalingContext& shared, const Lifetime& owner, std::string node, const std::vector<PodPtr>& pods,
+            bool by_rank);
   Evictions(const Evictions&) = delete;
   Evictions& operator=(const Evictions&) = delete;
 
@@ -21,6 +24,7 @@ class Evictions {
  private:
   struct EvictedPod {
     PodPtr pod;
+    EvictionRank rank;
     Instant next_try{};
     bool asking = false;
     bool seen = false;                 // In the cache, which can be behind the list that named the pod.
@@ -35,7 +39,7 @@ class Evictions {
   AutoscalingContext& shared_;
   std::string node_;
   Lifetime lifetime_;
-  std::list<EvictedPod> evicted_pods_;  // Lowest band first.
+  std::list<EvictedPod> evicted_pods_;  // Lowest band first, and then highest rank.
   Instant progress_at_;
 };
 

@@ -31,10 +31,10 @@ std::optional<Step> why_it_cannot_grow(const NodeGroupState& group) {
 }  // namespace
 
 GroupRecorder::~GroupRecorder() {
-  table_.change([](std::vector<GroupRow>& rows) { rows.clear(); });
+  table_.change([](PublishedGroups& shown) { shown = {}; });
 }
 
-void GroupRecorder::observe(const ClusterState& cluster_state, bool owned) {
+void GroupRecorder::observe(const ClusterState& cluster_state, std::shared_ptr<const CostReport> cost, bool owned) {
   const Now now = session_.context().clock().now();
   owned_ = owned;
   std::map<Subject, Group> gone = std::exchange(groups_, {});
@@ -74,7 +74,10 @@ void GroupRecorder::observe(const ClusterState& cluster_state, bool owned) {
   std::erase_if(removing_, [&rows](const auto& each) {
     return each.second.empty() || std::ranges::count(rows, each.first, &GroupRow::id) == 0;
   });
-  table_.change([&rows](std::vector<GroupRow>& shown) { shown.swap(rows); });
+  table_.change([&](PublishedGroups& shown) {
+    shown.rows.swap(rows);
+    shown.cost.swap(cost);
+  });
 }
 
 void GroupRecorder::decided(const Decision& decision) {

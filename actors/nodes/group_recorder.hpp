@@ -9,7 +9,8 @@
 
 namespace bellows::nodes {
 
-// Records what happens to each node group during one term, in its history and in the table behind /nodegroups.
+// Records what happens to each node group during one term, in its history and in the table behind /nodegroups and
+// /cost.
 class GroupRecorder {
  public:
   GroupRecorder(LeaderSession& session, GroupTable& table) : session_(session), table_(table) {}
@@ -18,7 +19,7 @@ class GroupRecorder {
   ~GroupRecorder();
 
   // Call at each iteration. `owned` is false while Bellows may not write.
-  void observe(const ClusterState& cluster_state, bool owned);
+  void observe(const ClusterState& cluster_state, std::shared_ptr<const CostReport> cost, bool owned);
   // Keeps the Decision if it resized a group, or says that one failed.
   void decided(const Decision& decision);
   // Says that the group's target is about to fall for this node or instance, or that it will not after all.

@@ -4,6 +4,7 @@
 #include <map>
 #include <span>
 
+#include "policies/nodes/replace/cost_report.hpp"
 #include "runtime/admin/admin.hpp"
 #include "runtime/admin/json_response.hpp"
 
@@ -51,7 +52,7 @@ void add_admin_routes(AdminSources& sources, const std::shared_ptr<const GroupTa
     if (const Result<DecisionFilter> known = parse_filter(request, {"id"}); !known) {
       return respond(error_response(400, known.error()));
     }
-    const std::vector<GroupRow> groups = gate->snapshot().leading ? table->copy() : std::vector<GroupRow>{};
+    const std::vector<GroupRow> groups = gate->snapshot().leading ? table->copy().rows : std::vector<GroupRow>{};
     const std::string id = request.parameter("id");
     if (const auto chosen = std::ranges::find(groups, id, &GroupRow::id); chosen != groups.end()) {
       return journal.send(
@@ -67,6 +68,12 @@ void add_admin_routes(AdminSources& sources, const std::shared_ptr<const GroupTa
   sources.routes.push_back(
       {"/nodegroups", "Each node group's size, bounds and back-off; with ?id=, one group and what keeps each node",
        list});
+  const auto cost = [table, gate = sources.gate](const ServerRequest& /*request*/, const HttpServer::Respond& respond) {
+    const std::shared_ptr<const CostReport> report = gate->snapshot().leading ? table->copy().cost : nullptr;
+    respond(json_response({{"cost", report ? report->encode() : boost::json::value()}}));
+  };
+  sources.routes.push_back(
+      {"/cost", "What the nodes cost, what replacing some would save, and what blocks more", cost});
 }
 
 }  // namespace bellows::nodes

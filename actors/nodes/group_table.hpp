@@ -29,9 +29,16 @@ struct GroupRow {
   std::optional<double> hourly_price;  // Of one node.
 };
 
-using GroupTable = Published<std::vector<GroupRow>>;
+struct CostReport;
 
-// Serves the table as /nodegroups.
+struct PublishedGroups {
+  std::vector<GroupRow> rows;
+  std::shared_ptr<const CostReport> cost;  // Null until there is one.
+};
+
+using GroupTable = Published<PublishedGroups>;
+
+// Serves the table as /nodegroups and /cost.
 void add_admin_routes(AdminSources& sources, const std::shared_ptr<const GroupTable>& table);
 
 }  // namespace bellows::nodes

@@ -72,10 +72,11 @@ void NodeLoop::iterate() {
                         .scale_up_for_pods = batch_closed,
                         .now = now,
                         .random = [this](std::size_t count) { return session_.context().random().below(count); },
-                        .has_expander_server = shared_.options.expander != nullptr});
+                        .has_expander_server = shared_.options.expander != nullptr,
+                        .dry_run = recorder_.read_only()});
   expander_query_ = std::exchange(iteration.expander_query, {});
   telemetry_.iterated(iteration, removals_.under_way().size(), session_.now() - now.boot, now.wall);
-  groups_.observe(iteration.observed.cluster_state, !recorder_.read_only());
+  groups_.observe(iteration.observed.cluster_state, iteration.replacement.cost, !recorder_.read_only());
   // Requests that are not answered are set aside for a while, so that those behind them are explained too.
   const Instant retry_at = now.boot + shared_.options.settings.requests.initial_backoff;
   record(iteration, recorder_.read_only() ? planner_.dry_run(iteration, retry_at) : iteration.report());

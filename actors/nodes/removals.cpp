@@ -31,6 +31,11 @@ bool Removals::start(const Iteration& iteration) {
       drain.cancel(*why);
     }
   }
+  for (const auto& [name, why] : iteration.cancelled_drains) {
+    if (const auto drain = drains_.find(name); drain != drains_.end()) {
+      drain->second.cancel(why);
+    }
+  }
   if (shared_.view.live()) {
     take_over(iteration);
     inherits_ = false;

@@ -50,6 +50,7 @@ void ScaleUpExecutor::plan_raises() {
     std::ranges::for_each(expansion.increases, add);
   }
   std::ranges::for_each(iteration_.minimums, add);
+  std::ranges::for_each(iteration_.replacement.increases, add);
   for (Raise& each : raises) {
     // Later increases were decided on top of earlier ones, so the first failure ends them.
     steps_.emplace_back([this, planned = std::move(each)] { raise_failed_ ? next() : raise(planned); });
@@ -80,7 +81,12 @@ void ScaleUpExecutor::raise(const Raise& raise) {
 void ScaleUpExecutor::raised(const Raise& raise) {
   const Now now = shared_.now();
   const std::int32_t added = raise.to - raise.group->target;
-  shared_.planner.scaled_up(raise.group->id, added, now);
+  // An iteration that grows a group for a replacement grows none for another reason.
+  if (iteration_.replacement.increases.empty()) {
+    shared_.planner.scaled_up(raise.group->id, added, now);
+  } else {
+    shared_.planner.scaled_up_for_replacement(raise.group->id, added, now);
+  }
   shared_.telemetry.scaled_up(*raise.group, added, now.wall);
   for (const Increase* part : raise.parts) {
     Decision decision = part->decision;

@@ -49,11 +49,15 @@ struct Telemetry::Series {
   Gauges lasting{};
   Gauges reported{};  // By the last iteration.
 
-  void set(Gauges& kept, const char* name, const char* help, const Labels& labels, std::int64_t value) {
-    auto& family = prometheus::BuildGauge().Name(std::string(prefix) + name).Help(help).Register(registry);
+  void set_named(Gauges& kept, const std::string& name, const char* help, const Labels& labels, double value) {
+    auto& family = prometheus::BuildGauge().Name(name).Help(help).Register(registry);
     prometheus::Gauge& gauge = family.Add(labels);
-    gauge.Set(static_cast<double>(value));
+    gauge.Set(value);
     kept[&gauge] = &family;
+  }
+
+  void set(Gauges& kept, const char* name, const char* help, const Labels& labels, std::int64_t value) {
+    set_named(kept, std::string(prefix) + name, help, labels, static_cast<double>(value));
   }
 
   void report(const char* name, const char* help, std::int64_t value, const Labels& labels = {}) {
@@ -137,6 +141,7 @@ void Telemetry::iterated(const Iteration& iteration, std::size_t removals_under_
   if (options_.per_group_metrics) {
     report_groups(iteration);
   }
+  report_replacements(iteration.replacement);
   Series::remove(before, out.reported);
 
   for (const auto& [reason, times] : iteration.observed.failed_scale_ups) {
@@ -170,6 +175,34 @@ void Telemetry::report_groups(const Iteration& iteration) {
     series_->report("node_group_healthiness", "Whether a group is healthy", group.healthy ? 1 : 0, labels);
     series_->report("node_group_backoff_status", "Whether a group is backed off", group.backoff ? 1 : 0,
                     {{"node_group", group.id}, {"reason", group.backoff ? group.backoff->cause.reason : ""}});
+  }
+}
+
+void Telemetry::report_replacements(const ReplacementPlan& plan) {
+  const auto report = [this](const char* name, const char* help, double value, const Labels& labels = {}) {
+    series_->set_named(series_->reported, name, help, labels, value);
+  };
+  report("bellows_node_replacements_under_way", "Replacements of nodes that have begun", plan.under_way);
+  auto& ended = prometheus::BuildCounter()
+                    .Name("bellows_node_replacements_total")
+                    .Help("Replacements of nodes that have ended")
+                    .Register(series_->registry);
+  ended.Add({{"result", "completed"}}).Increment(plan.completed);
+  ended.Add({{"result", "given_up"}}).Increment(plan.given_up);
+  if (!plan.cost) {
+    return;
+  }
+  const CostReport& cost = *plan.cost;
+  report("bellows_nodes_hourly_cost", "What the nodes cost for an hour", cost.fleet.hourly);
+  report("bellows_nodes_requests_hourly_price", "The part of that which pods request", cost.fleet.requested);
+  report("bellows_nodes_hourly_saving", "What the replacements that nothing blocks would save", cost.saving);
+  std::map<std::string, double> blocked;
+  for (const CostReport::Kept& each : cost.blockers) {
+    blocked[each.blocker.why.reason] += each.saving;
+  }
+  for (const auto& [reason, saving] : blocked) {
+    report("bellows_nodes_blocked_hourly_saving", "What more could be saved, by the reason code that blocks it", saving,
+           {{"reason", reason}});
   }
 }
 

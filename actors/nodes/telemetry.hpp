@@ -15,8 +15,10 @@ namespace bellows::nodes {
 
 struct Iteration;
 struct NodeGroupState;
+struct ReplacementPlan;
 
-// cluster-autoscaler's metrics, under its names. The gauges go when the term does, so that a standby reports none.
+// cluster-autoscaler's metrics, under its names, and those of cost. The gauges go when the term does, so that a standby
+// reports none.
 class Telemetry {
  public:
   using Labels = std::map<std::string, std::string>;
@@ -39,6 +41,7 @@ class Telemetry {
 
   void count_gpu_failure(const NodeGroupState& group, const std::string& reason);
   void report_groups(const Iteration& iteration);
+  void report_replacements(const ReplacementPlan& plan);
   void active(const char* activity, WallTime now);
 
   const Options& options_;

@@ -83,7 +83,7 @@ nodes:
   # With Cluster API, which objects may be node groups, each as in clusterapi:namespace=fleet,clusterName=prod.
   # Empty means all, or those of `workloadCluster`.
   autoDiscovery: []
-  # The expanders that choose a group, in order, such as priority,least-waste.
+  # The expanders that choose a group, in order, such as priority,least-waste. `price` adds the cheapest mix.
   expander: least-waste
   # The server that the expander `grpc` asks. Both values are required with it.
   grpcExpander:

@@ -110,11 +110,21 @@ Plan make_plan(AutoscalingSource& source, const PlanOptions& asked, ActorRunner&
       return std::tie(decision.subject.kind, decision.subject.ns, decision.subject.name);
     });
     plan.complete = plan.complete && part.complete;
+    plan.cost = part.cost ? part.cost : plan.cost;
     std::ranges::move(part.decisions, std::back_inserter(plan.decisions));
     std::ranges::copy_if(part.unknowns, std::back_inserter(plan.unknowns),
                          [&plan](const std::string& each) { return std::ranges::count(plan.unknowns, each) == 0; });
   }
   return plan;
+}
+
+// The nodes cost something whoever scales them. What cannot be read for this is no fault of the plan.
+void add_cost(Plan& plan, Source& source, const PlanOptions& options, Now now) {
+  if (!plan.cost && !options.release.given("--controllers") && options.ns.empty() &&
+      options.run.watch_namespaces.empty() && !source.objects(Kind::Node).items.empty() &&
+      !source.objects(Kind::Pod).items.empty()) {
+    plan.cost = plan_nodes(source, options.run, now).cost;
+  }
 }
 
 Exit print(Plan plan, const PlanOptions& options) {
@@ -152,6 +162,7 @@ Exit plan_files(PlanOptions& options, ActorRunner& runner, const PolicyEnvironme
   }
   const keda::Preview preview(scaled_objects, chosen_namespaces(options), source, policies);
   Plan plan = make_plan(source, options, runner, policies, preview);
+  add_cost(plan, source, options, runner.clock().now());
   for (const ObjectPtr& autoscaler : preview.autoscalers()) {
     inventory.add(autoscaler);
   }
@@ -217,6 +228,7 @@ Exit plan_live(PlanOptions& options, ActorRunner& runner) {
   explain_unusable_metrics(plan, inventory, source, hpa::View::kinds());
   const std::vector<std::string> problems = source.problems();
   plan.complete = plan.complete && problems.empty();
+  add_cost(plan, source, options, runner.clock().now());
   Exit status = print(std::move(plan), options);
   for (const std::string& problem : problems) {
     status = complain("the plan is not complete: " + problem, Exit::Failure);

@@ -20,7 +20,7 @@ constexpr int max_request_turns = 20;
 
 bool held_by_timer(const Decision& decision) {
   return decision.reason == reason::NotUnneededLongEnough || decision.reason == reason::NotUnreadyLongEnough ||
-         decision.reason == reason::CoolDown;
+         decision.reason == reason::CoolDown || decision.reason == reason::SavingNotHeldLongEnough;
 }
 
 // A dry run ends no removal, so it sees only the first batch go.
@@ -41,7 +41,8 @@ struct SnapshotLoop {
                .scale_up_for_requests = false,
                .now = now,
                .random = [random = Random(0)](std::size_t count) mutable { return random.below(count); },
-               .has_expander_server = options.expander != nullptr},
+               .has_expander_server = options.expander != nullptr,
+               .dry_run = true},
         expander(options.expander) {}
 
   // One iteration, with the gRPC expander's answers.
@@ -192,6 +193,9 @@ nodes::ClusterState forecast_nodes(Plan& plan, const nodes::View& view, const no
   loop.inputs.judge_every_node = true;
   nodes::IterationReport report = loop.iterate();
   nodes::Iteration first = std::move(loop.last);
+  if (first.replacement.cost && first.replacement.cost->fleet.nodes > 0) {
+    plan.cost = first.replacement.cost;
+  }
   std::map<std::string, Decision> by_node;
   for (Decision& decision : take_nodes(report, by_node)) {
     add_decision(plan, std::move(decision));

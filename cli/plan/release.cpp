@@ -45,7 +45,8 @@ std::vector<Release::Argument> pair_up(const std::vector<std::string>& words) {
 // Whoever can edit a Deployment chooses these values, and they are meant for a pod. So only types that cannot lead to a
 // file or a server are taken, and a new type is not until it is listed here.
 bool is_plain_setting(const Flag& flag) {
-  static constexpr std::array<std::string_view, 15> types{"",
+  static constexpr std::array<std::string_view, 16> types{"",
+                                                          "BUDGET",
                                                           "INTEGER",
                                                           "NUMBER",
                                                           "DURATION",

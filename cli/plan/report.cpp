@@ -10,6 +10,7 @@
 #include "api/text.hpp"
 #include "api/yaml/writer.hpp"
 #include "model/reason.hpp"
+#include "policies/nodes/replace/cost_report.hpp"
 
 namespace bellows::cli {
 namespace {
@@ -28,9 +29,11 @@ std::string as_json(const Plan& plan) {
     }
     return list;
   };
-  return with_controls_escaped(serialize(boost::json::object{{"decisions", std::move(decisions)},
-                                                             {"unknowns", sentences(plan.unknowns)},
-                                                             {"notes", sentences(plan.notes)}})) +
+  return with_controls_escaped(
+             serialize(boost::json::object{{"decisions", std::move(decisions)},
+                                           {"unknowns", sentences(plan.unknowns)},
+                                           {"notes", sentences(plan.notes)},
+                                           {"cost", plan.cost ? plan.cost->encode() : boost::json::value()}})) +
          "\n";
 }
 
@@ -85,6 +88,9 @@ std::string report(const Plan& plan, PlanFormat format) {
   std::string text = plan.complete ? "Found nothing to decide about.\n" : "Could not read enough to decide anything.\n";
   if (!plan.decisions.empty()) {
     text = table_of(plan.decisions, format == PlanFormat::Wide);
+  }
+  if (plan.cost) {
+    text += "\n" + decode_json(serialize(plan.cost->encode()), nodes::cost_report_text).value();
   }
   text += plan.notes.empty() ? "" : "\n";
   for (const std::string& note : plan.notes) {

@@ -4,7 +4,9 @@
 
 #include <fmt/core.h>
 
+#include "api/yaml/writer.hpp"
 #include "cli/why/ask.hpp"
+#include "policies/nodes/replace/cost_report.hpp"
 #include "policies/replicas/sizing.hpp"
 
 namespace bellows::cli::why {
@@ -127,6 +129,21 @@ Result<std::vector<DecisionHistory>> inquire(Transport& admin, const ObjectQuery
   std::erase_if(histories,
                 [](const DecisionHistory& history) { return history.decisions.empty() && history.episodes.empty(); });
   return histories;
+}
+
+Result<std::string> inquire_cost(Transport& admin, bool json) {
+  if (const Result<void> leading = check_leading(admin); !leading) {
+    return failure(leading.error());
+  }
+  const auto report = ask(admin, "/cost", [json](Json answer) {
+    return !answer["cost"] ? std::string() : json ? write_json(answer) : nodes::cost_report_text(answer["cost"]);
+  });
+  if (report ? report->empty() : report.error().status == 404) {
+    return failure(
+        "it has no report on cost, which needs the nodes controller and live caches. bellows plan gives one for any "
+        "cluster");
+  }
+  return report.map_error([](const Unanswered& error) { return error.message; });
 }
 
 }  // namespace bellows::cli::why

@@ -12,4 +12,7 @@ namespace bellows::cli::why {
 // A standby is an error, which names the holder.
 [[nodiscard]] Result<std::vector<DecisionHistory>> inquire(Transport& admin, const ObjectQuery& question);
 
+// Asks it for the report on the nodes' cost, as text or as JSON.
+[[nodiscard]] Result<std::string> inquire_cost(Transport& admin, bool json);
+
 }  // namespace bellows::cli::why

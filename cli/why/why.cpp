@@ -40,7 +40,8 @@ std::vector<FlagGroup> flags(Options& options) {
   return {
       {"The object",
        {{"object", text(options.object, "KIND/NAME"),
-         "An autoscaler, workload, pod, node, node group, pool or set, spelt as for kubectl"},
+         "An autoscaler, workload, pod, node, node group, pool or set, spelt as for kubectl; or cost, for what the "
+         "nodes cost"},
         {"name", text(options.name, "NAME"), "Its name, if the kind stands alone"},
         {"-n,--namespace", object_name(options.ns), "Its namespace (default the context's, as for kubectl)"}}},
       {"The answer",
@@ -67,6 +68,10 @@ Exit fail(Exit status, std::string_view message) {
   return status;
 }
 
+Exit write_answer(const std::string& text) {
+  return std::cout << text << std::flush ? Exit::Success : fail(Exit::Failure, "cannot write to the standard output");
+}
+
 Result<ObjectQuery> question_of(const Options& options) {
   Result<ObjectQuery> question = ObjectQuery::parse(options.object.value_or(""), options.name.value_or(""));
   if (!question || !question->namespaced) {
@@ -80,14 +85,18 @@ Result<ObjectQuery> question_of(const Options& options) {
   return question;
 }
 
-Result<std::vector<DecisionHistory>> inquire_at(const ServerUrl& admin, const ObjectQuery& question) {
-  return transport_to({.url = admin}).and_then([&question](const auto& transport) {
-    return inquire(*transport, question);
-  });
+// What to ask the leader's admin endpoint.
+template <class Told>
+using Inquiry = std::function<Result<Told>(Transport& admin)>;
+
+template <class Told>
+Result<Told> inquire_at(const ServerUrl& admin, const Inquiry<Told>& question) {
+  return transport_to({.url = admin}).and_then([&question](const auto& transport) { return question(*transport); });
 }
 
-Result<std::vector<DecisionHistory>> inquire_through_kubectl(const Leader& leader, const Options& options,
-                                                             const ObjectQuery& question, bool may_prompt) {
+template <class Told>
+Result<Told> inquire_through_kubectl(const Leader& leader, const Options& options, const Inquiry<Told>& question,
+                                     bool may_prompt) {
   std::vector<std::string> arguments{"--namespace=" + leader.ns, "--address=127.0.0.1"};
   if (options.cluster.kubeconfig) {
     arguments.push_back("--kubeconfig=" + *options.cluster.kubeconfig);
@@ -132,23 +141,32 @@ std::string_view why_nothing_is_known(ReasonSubject family) {
 }
 
 // What the leader said, or why it could not be asked.
-struct LiveAnswer {
+template <class Told>
+struct LeaderAnswer {
   std::string source;
-  Result<std::vector<DecisionHistory>> histories;
+  Result<Told> told;
 
   // A failure to connect names the server itself.
   [[nodiscard]] std::string error() const {
     const std::string prefix = source.empty() ? "" : source + ": ";
-    return (histories.error().starts_with(prefix) ? "" : prefix) + histories.error();
+    return (told.error().starts_with(prefix) ? "" : prefix) + told.error();
   }
 };
 
-LiveAnswer ask_leader(const Cluster& cluster, Transport& api, const Options& options, const ObjectQuery& question) {
-  const Result<Leader> leader = find_leader(api, options.lease, now());
+using LiveAnswer = LeaderAnswer<std::vector<DecisionHistory>>;
+
+// Without --admin-url, there must be a cluster and its transport.
+template <class Told>
+LeaderAnswer<Told> ask_leader(const Result<Cluster>& cluster, Transport* api, const Options& options,
+                              const Inquiry<Told>& question) {
+  if (options.admin_url) {
+    return {format_server_url(*options.admin_url), inquire_at(*options.admin_url, question)};
+  }
+  const Result<Leader> leader = find_leader(*api, options.lease, now());
   if (!leader) {
     return {{}, failure(leader.error())};
   }
-  const bool may_prompt = cluster.config.credentials.exec && cluster.config.terminal != Terminal::None;
+  const bool may_prompt = cluster->config.credentials.exec && cluster->config.terminal != Terminal::None;
   return {fmt::format("{} in {}", leader->object, leader->ns),
           inquire_through_kubectl(*leader, options, question, may_prompt)};
 }
@@ -175,17 +193,17 @@ void check_pods(Answer& answer, ClusterReader& reader, const ObjectQuery& questi
 Exit print(Answer answer, const LiveAnswer& live, const ObjectQuery& question, const Options& options) {
   const std::string object = object_text(question.kind, question.ns, question.name);
   const bool found = !answer.histories.empty() || answer.wait;
-  if (!live.histories && found) {
+  if (!live.told && found) {
     answer.notes.push_back("The last minute may be missing, since the leader was not asked: " + live.error());
   }
   for (const std::string& note : found&& options.json ? std::vector<std::string>{} : answer.notes) {
     fail(Exit::Success, note);
   }
   if (found) {
-    std::cout << (options.json ? answer.json(question, options.period, now()) : answer.text(options.period, now()));
-    return std::cout.flush() ? Exit::Success : fail(Exit::Failure, "cannot write to the standard output");
+    return write_answer(options.json ? answer.json(question, options.period, now())
+                                     : answer.text(options.period, now()));
   }
-  if (!live.histories) {
+  if (!live.told) {
     const bool may_have_history = !options.admin_url && (question.has_timeline() || question.may_be_scaled());
     return fail(Exit::Failure, may_have_history && answer.notes.empty()
                                    ? fmt::format("no history of {} is stored, and {}", object, live.error())
@@ -200,7 +218,24 @@ Exit print(Answer answer, const LiveAnswer& live, const ObjectQuery& question, c
                                          why_nothing_is_known(family_of(question.kind))));
 }
 
+Exit tell_cost(const Options& options) {
+  if (options.period.at || options.period.since) {
+    return fail(Exit::BadUsage, "the cost has no timeline, so --since and --at do not apply");
+  }
+  const Result<Cluster> cluster = options.admin_url ? Result<Cluster>(failure("")) : find_cluster(options.cluster);
+  if (!cluster && !options.admin_url) {
+    return fail(Exit::BadUsage, cluster.error());
+  }
+  const std::shared_ptr<Transport> api = cluster ? cluster->connector.transport() : nullptr;
+  const LeaderAnswer<std::string> answer = ask_leader<std::string>(
+      cluster, api.get(), options, [&options](Transport& admin) { return inquire_cost(admin, options.json); });
+  return answer.told ? write_answer(*answer.told) : fail(Exit::Failure, answer.error());
+}
+
 Exit run(const Options& options) {
+  if (options.object == "cost" && !options.name) {
+    return tell_cost(options);
+  }
   Result<ObjectQuery> question = question_of(options);
   if (!question) {
     return fail(Exit::BadUsage, question.error());
@@ -226,11 +261,10 @@ Exit run(const Options& options) {
     answer.histories =
         reader->stored(*question, options.lease.ns.empty() ? options.ns : options.lease.ns, answer.notes);
   }
-  const LiveAnswer live =
-      options.admin_url ? LiveAnswer{format_server_url(*options.admin_url), inquire_at(*options.admin_url, *question)}
-                        : ask_leader(*cluster, *api, options, *question);
-  if (live.histories) {
-    answer.add_live(*live.histories);
+  const LiveAnswer live = ask_leader<std::vector<DecisionHistory>>(
+      cluster, api.get(), options, [&question](Transport& admin) { return inquire(admin, *question); });
+  if (live.told) {
+    answer.add_live(*live.told);
   }
   if (const Episode* wait = answer.open_wait()) {
     answer.wait = *wait;

@@ -53,6 +53,18 @@ Result<std::pair<std::int32_t, std::int32_t>> sizes_of(const MachineGroup& objec
   return std::pair(*min, *max);
 }
 
+std::optional<Result<double>> hourly_price_of(const MachineGroup& object) {
+  const std::string key = "bellows.dev/hourly-price";
+  if (object.annotations.find(key) == nullptr) {
+    return std::nullopt;
+  }
+  const std::string_view text = annotation(object, key);
+  if (const std::optional<double> price = parse_number<double>(text); price && *price >= 0 && *price <= 1e12) {
+    return *price;
+  }
+  return unreadable(key, text, "a number from 0 to 1e12 such as 0.25, without a currency");
+}
+
 GroupOptions options_of(const MachineGroup& object, GroupOptions options) {
   const auto text_of = [&object](std::string_view name) {
     return annotation(object, object.qualified("autoscaling-options-").append(name));
@@ -324,7 +336,8 @@ std::optional<Result<NodeGroup, Step>> describe_group(const MachineGroupPtr& obj
                    .paused = object->terminating || object->paused ||
                              (cluster != nullptr && (cluster->terminating || cluster->paused)),
                    .declared = std::move(declared),
-                   .record_api_version = object->api_group + "/" + object->api_version};
+                   .record_api_version = object->api_group + "/" + object->api_version,
+                   .hourly_price = hourly_price_of(*object)};
 }
 
 }  // namespace bellows::nodes

@@ -47,6 +47,8 @@ void explain_delays(const ClusterState& cluster_state, PendingPods& pending) {
 IterationReport Iteration::report() const {
   IterationReport all{observed.decisions, priority_decisions, scale_up.refusals};
   std::ranges::copy(scale_down.decisions, std::back_inserter(all.changes));
+  std::ranges::copy(replacement.decisions, std::back_inserter(all.changes));
+  std::ranges::copy(replacement.price_decisions, std::back_inserter(all.standing));
   std::ranges::copy(pending.not_needing_nodes, std::back_inserter(all.pods));
   return all;
 }
@@ -62,6 +64,7 @@ Planner::Planner(const Settings& settings, const std::string& ns, Now now)
       priority_config_map_{ns, std::string(priority_config_map_name)},
       state_registry_(settings),
       scale_down_(settings, now),
+      replacer_(settings),
       request_processor_(settings.requests) {}
 
 Iteration Planner::iterate(const IterationInputs& inputs) {
@@ -88,6 +91,7 @@ Iteration Planner::iterate(const IterationInputs& inputs) {
   // pack it as the scale-down did, and if not it will be pending soon enough.
   const bool drained_pod_unplaced =
       std::erase_if(iteration.pending.needing_nodes, [](const PodPtr& pod) { return !pod->node_name.empty(); }) > 0;
+  iteration.cancelled_drains = replacer_.give_nodes_back(iteration.pending, inputs.under_way, now);
   const std::vector<RequestPtr> requests = view.requests();
   Bookings bookings = request_processor_.book(requests, view.cluster(), view.objects(), snapshot, now.wall);
   iteration.request_updates = std::move(bookings.updates);
@@ -111,21 +115,34 @@ Iteration Planner::iterate(const IterationInputs& inputs) {
   if (load_check) {
     load_check->begin_scale_down();
   }
-  iteration.scale_down = scale_down_.plan({cluster_state, view.cluster(), view.objects(), inputs.under_way,
-                                           std::move(bookings.by_node), view.freshness(), now, inputs.judge_every_node},
-                                          snapshot);
   // Room that has just been added or promised may be on a node that looks unneeded.
-  if (!iteration.scale_up.expansions.empty() || !iteration.request_answers.empty() || drained_pod_unplaced ||
-      iteration.expander_query) {
+  const bool growing = !iteration.scale_up.expansions.empty() || !iteration.request_answers.empty() ||
+                       drained_pod_unplaced || iteration.expander_query;
+  const bool burst_open = !inputs.scale_up_for_pods && !inputs.judge_every_node;
+  ScaleDownInputs down{cluster_state,
+                       view.cluster(),
+                       view.objects(),
+                       inputs.under_way,
+                       std::move(bookings.by_node),
+                       view.freshness(),
+                       now,
+                       inputs.judge_every_node};
+  iteration.replacement = replacer_.plan(
+      {down, scale_down_, priorities_,
+       growing || burst_open || !iteration.minimums.empty() || !view.published().may_scale_up, inputs.dry_run},
+      snapshot);
+  iteration.scale_down = scale_down_.plan(down, snapshot);
+  if (growing) {
     iteration.scale_down.removals.clear();
   }
+  std::ranges::copy(iteration.replacement.removals, std::back_inserter(iteration.scale_down.removals));
 
   std::optional<Instant> held_pod;
   if (iteration.pending.next_eligible) {
     held_pod = now.boot + (*iteration.pending.next_eligible - now.wall);
   }
   for (const std::optional<Instant>& time :
-       {iteration.observed.recheck_at, iteration.scale_down.recheck_at, held_pod}) {
+       {iteration.observed.recheck_at, iteration.scale_down.recheck_at, iteration.replacement.recheck_at, held_pod}) {
     if (time && *time < iteration.recheck_at.value_or(Instant::max())) {
       iteration.recheck_at = time;
     }
@@ -147,6 +164,7 @@ IterationReport Planner::dry_run(const Iteration& iteration, Instant retry_at) {
   }
   report.pods.insert(report.pods.begin(), triggered.begin(), triggered.end());
   add(iteration.minimums);
+  add(iteration.replacement.increases);
   add(iteration.scale_down.removals);
   add(iteration.request_updates);
   add(iteration.request_answers);
@@ -166,6 +184,12 @@ IterationReport Planner::dry_run(const Iteration& iteration, Instant retry_at) {
 void Planner::scaled_up(const std::string& group, std::int32_t count, Now now) {
   state_registry_.scaled_up(group, count, now);
   scale_down_.scaled_up(group, now);
+}
+
+// It starts no cool-down, or the old nodes would be paid for beside the new ones for that long.
+void Planner::scaled_up_for_replacement(const std::string& group, std::int32_t count, Now now) {
+  state_registry_.scaled_up(group, count, now);
+  replacer_.bought(group, now);
 }
 
 std::optional<Step> Planner::reason_not_to_scale_up(const ClusterStateUpdate& observed) const {

@@ -6,6 +6,7 @@
 #include "policies/nodes/cluster_state_registry.hpp"
 #include "policies/nodes/down/planner.hpp"
 #include "policies/nodes/iteration_timer.hpp"
+#include "policies/nodes/replace/replacer.hpp"
 #include "policies/nodes/requests.hpp"
 #include "policies/nodes/up/pending_pods.hpp"
 #include "policies/nodes/view.hpp"
@@ -22,6 +23,7 @@ struct IterationInputs {
   bool heed_pod_age = true;       // False to decide as if every pending pod had waited long enough.
   bool judge_every_node = false;  // As ScaleDownInputs'.
   bool has_expander_server = false;
+  bool dry_run = false;  // Nothing of the iteration will be carried out.
 };
 
 // The Decisions that an iteration has to record, other than those that are recorded when a write is answered.
@@ -41,7 +43,9 @@ struct Iteration {
   std::vector<RequestUpdate> request_updates;
   std::vector<RequestUpdate> request_answers;  // To be written only if every increase is.
   bool picked_request = false;
-  ScaleDownPlan scale_down;
+  ScaleDownPlan scale_down;  // Its removals include those of replacements.
+  ReplacementPlan replacement;
+  std::vector<CancelledDrain> cancelled_drains;
   std::vector<Decision> priority_decisions;  // About the priority expander's ConfigMap.
   std::optional<Instant> recheck_at;
   // If set, no scale-up has been decided. Give the answer to Planner::expander_answered(), and iterate again.
@@ -68,6 +72,7 @@ class Planner {
   void expander_answered(ExpanderAnswer answer) { expander_.answered(std::move(answer)); }
   // To be told what became of the writes.
   void scaled_up(const std::string& group, std::int32_t count, Now now);
+  void scaled_up_for_replacement(const std::string& group, std::int32_t count, Now now);
   [[nodiscard]] ClusterStateRegistry& state_registry() { return state_registry_; }
   [[nodiscard]] ScaleDownPlanner& scale_down() { return scale_down_; }
   [[nodiscard]] ProvisioningRequestProcessor& request_processor() { return request_processor_; }
@@ -81,6 +86,7 @@ class Planner {
   ObjectKey priority_config_map_;
   ClusterStateRegistry state_registry_;
   ScaleDownPlanner scale_down_;
+  Replacer replacer_;
   ProvisioningRequestProcessor request_processor_;
   Priorities priorities_;
   ExpanderAnswers expander_;

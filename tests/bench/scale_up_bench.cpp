@@ -5,6 +5,7 @@
 
 #include <benchmark/benchmark.h>
 
+#include "policies/nodes/cost/prices.hpp"
 #include "tests/policies/nodes/up/scale_up_fixture.hpp"
 
 namespace bellows::nodes::test {
@@ -70,8 +71,9 @@ void fill(ScaleUpFixture& scene, Rules rules, int scale, int room_per_group) {
 }
 
 // `room` is how many more nodes each group may have at scale 1. With little, it takes many purchases.
-void decide(benchmark::State& state, Rules rules) {
+void decide(benchmark::State& state, Rules rules, const std::string& expander = "least-waste") {
   ScaleUpFixture scene;
+  scene.settings.scale_up.expanders = {expander};
   fill(scene, rules, static_cast<int>(state.range(0)), static_cast<int>(state.range(1)));
   for ([[maybe_unused]] const auto iteration : state) {
     scene.decide();
@@ -81,6 +83,12 @@ void decide(benchmark::State& state, Rules rules) {
   }
   state.counters["pods"] = static_cast<double>(scene.planned.placements.size());
   state.counters["nodes"] = static_cast<double>(scene.snapshot.value().size() - scene.cluster_state.nodes.size());
+  const Prices prices = prices_of(scene.cluster_state, scene.settings.rates);
+  for (const Expansion& expansion : scene.planned.expansions) {
+    for (const Increase& increase : expansion.increases) {
+      state.counters["price"].value += (increase.to - increase.from) * prices[increase.group].hourly.value();
+    }
+  }
   state.counters["expansions"] = static_cast<double>(scene.planned.expansions.size());
 }
 
@@ -106,6 +114,9 @@ BENCHMARK_CAPTURE(decide, plain, Rules::Plain)->Apply(sizes);
 BENCHMARK_CAPTURE(decide, anti_affinity, Rules::AntiAffinity)->Apply(sizes);
 BENCHMARK_CAPTURE(decide, hostname_spread, Rules::HostnameSpread)->Apply(sizes);
 BENCHMARK_CAPTURE(decide, zone_spread, Rules::ZoneSpread)->Apply(sizes);
+BENCHMARK_CAPTURE(decide, plain_by_price, Rules::Plain, "price")->Apply(sizes);
+BENCHMARK_CAPTURE(decide, anti_affinity_by_price, Rules::AntiAffinity, "price")->Apply(sizes);
+BENCHMARK_CAPTURE(decide, zone_spread_by_price, Rules::ZoneSpread, "price")->Apply(sizes);
 BENCHMARK(refuse_all)->ArgName("scale")->Arg(1)->Arg(5)->Unit(benchmark::kMillisecond);
 
 }  // namespace

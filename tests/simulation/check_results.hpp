@@ -21,11 +21,13 @@ enum class Check : std::uint8_t {
   Failover,     // No pod waits for good on a group that never boots.
   Foreign,      // No object of another cluster is written.
   Starvation,   // A quiet cluster shrinks on time, whatever a load balancer does to its watches.
+  Room,         // No pod is evicted that has nowhere to go.
 };
 
 [[nodiscard]] constexpr std::string_view to_string(Check check) {
-  return std::array{"lease", "stale", "capacity", "expansion", "convergence", "failover", "foreign", "starvation"}.at(
-      static_cast<std::size_t>(check));
+  return std::array{"lease",    "stale",   "capacity",   "expansion", "convergence",
+                    "failover", "foreign", "starvation", "room"}
+      .at(static_cast<std::size_t>(check));
 }
 
 enum class Tracing : std::uint8_t { Off, On };

@@ -68,6 +68,15 @@ void Cluster::add_group(const std::string& name, int size) {
   }
 }
 
+void Cluster::turn_prices() {
+  east_dearer_ = !east_dearer_;
+  for (const auto& [name, target] : std::map(stored_.groups)) {
+    const double price = name == dead_group ? 0.2 : (name == "east") == east_dearer_ ? 1 : 0.5;
+    api_.patch(path_of(Kind::MachineDeployment, name),
+               fmt::format(R"({{"metadata":{{"annotations":{{"bellows.dev/hourly-price":"{}"}}}}}})", price));
+  }
+}
+
 void Cluster::add_dead_group() {
   add_group(dead_group, 0);
   api_.patch(path_of(Kind::MachineDeployment, dead_group), impatient());

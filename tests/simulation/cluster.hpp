@@ -25,6 +25,8 @@ class Cluster {
   Cluster(Simulation& simulation, FakeApi& api, const StoredObjects& facts, std::uint64_t seed);
 
   void add_deployment(const std::string& name, int replicas);
+  // Makes the cheaper of the two groups that boot the dearer. The one that never boots is the cheapest.
+  void turn_prices();
   // As a cloud does that is asked for it, whatever becomes of the group's size meanwhile.
   void delete_machine_soon(const std::string& name);
 
@@ -52,6 +54,7 @@ class Cluster {
   const StoredObjects& stored_;
   Random random_;
   bool health_check_ = false;
+  bool east_dearer_ = false;
   bool has_foreign_cluster_ = false;
   int machines_replaced_ = 0;
   int names_made_ = 100;

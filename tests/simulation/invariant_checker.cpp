@@ -35,8 +35,8 @@ std::string rounded(Duration duration) {
 
 }  // namespace
 
-InvariantChecker::InvariantChecker(const Clock& clock, CheckResults& results, Provider provider)
-    : clock_(clock), results_(results) {
+InvariantChecker::InvariantChecker(const Clock& clock, CheckResults& results, Provider provider, bool replacing)
+    : clock_(clock), results_(results), replacing_(replacing) {
   if (provider == Provider::ClusterApi) {
     seen_by_nodes_.insert(seen_by_nodes_.end(), {"machines", "machinedeployments"});
   }
@@ -86,8 +86,8 @@ void InvariantChecker::lease_stored(Json lease, const ApiRequest& cause) {
 
 void InvariantChecker::changed(const FakeStore::Event& event, const StoredObjects& before, const StoredObjects& after,
                                const ApiRequest* cause) {
-  moments_.push_back(
-      {plural_of(event), event.version, clock_.boot(), static_cast<int>(after.pods.size()), after.closed_nodes()});
+  moments_.push_back({plural_of(event), event.version, clock_.boot(), static_cast<int>(after.pods.size()),
+                      after.closed_nodes(), after.replicas()});
   check_lost_nodes(before, after);
   if (cause == nullptr) {
     return;
@@ -139,6 +139,7 @@ void InvariantChecker::check_shrinks(const StoredObjects& before, const StoredOb
   }
   if (after.pods.size() < before.pods.size()) {
     check_watches(cause, "evictions", seen_by_nodes_);
+    check_room(before, cause);
   }
   if (after.nodes_ordered() < before.nodes_ordered()) {
     check_watches(cause, "node removals", seen_by_nodes_);
@@ -169,6 +170,21 @@ void InvariantChecker::app_shrunk(const std::string& name, const Demand::App& ap
   if (app.window > silence_noticed_within && lightest > served) {
     results_.fail(Check::Stale,
                   fmt::format("{} shrinks to {} pods though its load has not been below {}m", name, to, lightest));
+  }
+}
+
+// Bellows cannot be blamed for pods that came after it decided, or that a silent watch has kept from it.
+void InvariantChecker::check_room(const StoredObjects& before, const ApiRequest& cause) {
+  const Instant since = clock_.boot() - silence_noticed_within - 1min;
+  for (auto moment = moments_.rbegin(); moment != moments_.rend() && moment->at >= since; ++moment) {
+    if (moment->replicas < before.replicas()) {
+      return;
+    }
+  }
+  results_.count(replacing_ ? "evictions with room, while replacing" : "evictions with room");
+  if (const auto open = std::ssize(before.nodes) - before.closed_nodes(); open * pods_per_node < before.replicas()) {
+    results_.fail(Check::Room, fmt::format("{} evicts by {}, with {} open nodes for {} pods", cause.client, cause.path,
+                                           open, before.replicas()));
   }
 }
 
@@ -217,7 +233,8 @@ void InvariantChecker::check_expansion(int ordered, const ApiRequest& cause) {
       break;
     }
   }
-  if ((ordered - closed - 1) * pods_per_node >= pods) {
+  // While a node is being replaced, there are two for its pods.
+  if (((replacing_ ? (ordered + 1) / 2 : ordered) - closed - 1) * pods_per_node >= pods) {
     results_.fail(Check::Expansion,
                   fmt::format("{} brings the order to {} nodes, for at most {} pods and {} nodes being drained",
                               cause.client, ordered, pods, closed));

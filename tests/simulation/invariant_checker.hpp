@@ -16,7 +16,7 @@ namespace bellows::test {
 // Bellows what it believes.
 class InvariantChecker {
  public:
-  InvariantChecker(const Clock& clock, CheckResults& results, Provider provider);
+  InvariantChecker(const Clock& clock, CheckResults& results, Provider provider, bool replacing);
 
   // A process hands a write to its transport, having seen this much.
   void decided(const std::string& client, const HttpRequest& write, const ObservedResources& observed_resources,
@@ -47,10 +47,12 @@ class InvariantChecker {
     Instant at;
     int pods;
     int closed_nodes;
+    int replicas;
   };
 
   void check_shrinks(const StoredObjects& before, const StoredObjects& after, const ApiRequest& cause);
   void check_watches(const ApiRequest& cause, std::string_view act, const std::vector<std::string>& resources);
+  void check_room(const StoredObjects& before, const ApiRequest& cause);
   void check_lost_nodes(const StoredObjects& before, const StoredObjects& after);
   void check_placements(const StoredObjects& before, const StoredObjects& after);
   // `ordered` is the number of nodes on order from the groups that boot, or else from the one that does not.
@@ -59,6 +61,7 @@ class InvariantChecker {
 
   const Clock& clock_;
   CheckResults& results_;
+  bool replacing_;                                           // Whether --replace-nodes is on.
   std::vector<std::string> seen_by_nodes_{"pods", "nodes"};  // What the node autoscaler watches.
   std::string holder_;
   Instant renewal_sent_{};

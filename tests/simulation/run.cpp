@@ -45,6 +45,7 @@ class Run {
  public:
   Run(std::uint64_t seed, Tracing tracing)
       : provider_(seed % 4 == 0 ? Provider::ExternalGrpc : Provider::ClusterApi),
+        replacing_(seed % 3 == 0),
         simulation_(seed),
         results_(simulation_, tracing) {
     log::redirect([this](std::string_view line) { logged(line); });
@@ -63,6 +64,14 @@ class Run {
     if (provider_ == Provider::ExternalGrpc) {
       options_.nodes.cloud_provider = nodes::external_grpc_provider;
       serve_cloud_provider(grpc_server_, api_, stored_, *cluster_);
+    }
+    if (replacing_) {
+      options_.nodes.settings.replacement.enabled = true;
+      options_.nodes.settings.scale_up.expanders = {"price"};
+      // The last time is after the demand has stopped changing, so that every eviction is judged.
+      for (const Duration time : {Duration{0s}, time_of_faults / 2, time_of_faults + 4min}) {
+        simulation_.after(time, [this] { cluster_->turn_prices(); });
+      }
     }
     demand_.emplace(simulation_, api_, stored_, *cluster_, random.next());
     fault_injector_.emplace(simulation_, api_, replicas_, invariants_.leader(), results_, provider_, random.next());
@@ -104,7 +113,9 @@ class Run {
     const Instant limit = simulation_.boot() + time_to_converge;
     const Instant shrunk_by = simulation_.boot() + time_to_shrink;
     changed_at_ = simulation_.boot();
-    while (unfinished_work(stored_, *demand_) || simulation_.boot() < changed_at_ + time_at_rest) {
+    const Instant earliest = simulation_.boot() + (replacing_ ? 5min : 0min);
+    while (simulation_.boot() < earliest || unfinished_work(stored_, *demand_) ||
+           simulation_.boot() < changed_at_ + time_at_rest) {
       if (simulation_.boot() >= limit) {
         return results_.fail(Check::Convergence, unfinished_work(stored_, *demand_).value_or("it never comes to rest"));
       }
@@ -120,6 +131,10 @@ class Run {
     results_.note("{} sends {} {} {}", request.client, to_string(request.method), request.target,
                   printable(request.body, SIZE_MAX));
     results_.count("gRPC changes", request.method == Method::Post && request.path.starts_with(grpc_path) ? 1 : 0);
+    results_.count("replacements", request.body.find("ScaleDown") != std::string::npos &&
+                                           request.body.find("replacing ") != std::string::npos
+                                       ? 1
+                                       : 0);
     invariants_.departed(request);
   }
 
@@ -155,6 +170,7 @@ class Run {
   std::list<Replica> replicas_;
   cli::RunOptions options_ = brisk_options();
   Provider provider_;
+  bool replacing_;
   Simulation simulation_;
   FakeApi api_{simulation_};
   FakeGrpcServer grpc_server_{api_};
@@ -163,7 +179,7 @@ class Run {
   StoredObjects stored_;
   StoredObjects before_;  // One change behind, while that change is judged.
   Instant changed_at_{};
-  InvariantChecker invariants_{simulation_, results_, provider_};
+  InvariantChecker invariants_{simulation_, results_, provider_, replacing_};
   std::optional<Cluster> cluster_;
   std::optional<Demand> demand_;
   std::optional<FaultInjector> fault_injector_;

@@ -75,7 +75,8 @@ TEST(Simulation, EveryFaultStrikesAndEveryCheckHasSomethingToJudge) {
   }
   for (const char* name :
        {"writes", "takeovers", "scale-downs", "pool shrinks", "drains", "evictions", "node removals", "placements",
-        "expansions", "raises taken back", "machines replaced", "foreign clusters", "gRPC changes"}) {
+        "expansions", "raises taken back", "machines replaced", "foreign clusters", "gRPC changes", "replacements",
+        "evictions with room", "evictions with room, while replacing"}) {
     counts[name] = 0;
   }
   for (std::uint64_t seed = 1; seed <= 20; ++seed) {

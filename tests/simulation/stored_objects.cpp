@@ -84,6 +84,14 @@ int StoredObjects::placed_on(int ordinal) const {
   return sum;
 }
 
+int StoredObjects::replicas() const {
+  int sum = pool_size;
+  for (const auto& [name, count] : deployments) {
+    sum += count;
+  }
+  return sum;
+}
+
 int StoredObjects::closed_nodes() const {
   return static_cast<int>(std::ranges::count_if(nodes, [](const auto& each) { return each.second.closed; }));
 }

@@ -50,6 +50,8 @@ struct StoredObjects {
 
   [[nodiscard]] int pods_on(const std::string& node) const;
   [[nodiscard]] int placed_on(int ordinal) const;
+  // How many pods the workloads ask for.
+  [[nodiscard]] int replicas() const;
   [[nodiscard]] int closed_nodes() const;
   [[nodiscard]] int nodes_ordered() const;
   // Those of them that will never come.

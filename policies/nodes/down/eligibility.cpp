@@ -200,9 +200,9 @@ std::optional<Step> Eligibility::minimum_reached(const NodeState& node) const {
   return std::nullopt;
 }
 
-void Eligibility::remove(const NodeState& node) {
-  --sizes_[*node.group];
-  totals_.add(totals_of(*node.node, inputs_.cluster_state.gpu_label), -1);
+void Eligibility::count(const NodeState& node, std::int32_t change) {
+  sizes_[*node.group] += change;
+  totals_.add(totals_of(*node.node, inputs_.cluster_state.gpu_label), change);
 }
 
 }  // namespace bellows::nodes::down

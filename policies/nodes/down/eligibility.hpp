@@ -41,10 +41,12 @@ class Eligibility {
   [[nodiscard]] std::optional<Step> keeps(const NodeState& node) const;
   // The minimum that the removal of this managed node would break.
   [[nodiscard]] std::optional<Step> minimum_reached(const NodeState& node) const;
-  // Counts its removal against the minimums.
-  void remove(const NodeState& node);
+  // Counts its removal against the minimums, or takes that back.
+  void remove(const NodeState& node) { count(node, -1); }
+  void restore(const NodeState& node) { count(node, 1); }
 
  private:
+  void count(const NodeState& node, std::int32_t change);
   [[nodiscard]] std::optional<Step> group_keeps(const NodeState& node) const;
 
   const ScaleDownInputs& inputs_;

@@ -14,6 +14,8 @@ using enum Finding::Outcome;
 
 // A simulation that fails has searched every node, so one plan affords only so many.
 constexpr std::int32_t max_failed_simulations = 100;
+// An unneeded node waits for a proposed replacement for the unneeded time again, and this much.
+constexpr Duration replacement_patience = 1min;
 
 template <class Order>
 std::vector<Finding*> in_order(std::vector<Finding>& findings, Finding::Outcome outcome, Order order) {
@@ -41,7 +43,8 @@ ScaleDownPass::ScaleDownPass(const Settings& settings, const ScaleDownInputs& in
       snapshot_(snapshot),
       memory_(memory),
       eligibility_(inputs, settings),
-      budgets_(inputs.objects) {}
+      budgets_(inputs.objects),
+      under_way_(inputs.under_way) {}
 
 ScaleDownPlan ScaleDownPass::run(std::vector<Finding>& findings) && {
   plan_.in_cool_down = cool_down({}).has_value();
@@ -66,6 +69,9 @@ ScaleDownPlan ScaleDownPass::run(std::vector<Finding>& findings) && {
 std::optional<Step> ScaleDownPass::screen(Finding& finding) {
   if (std::optional<Step> why = eligibility_.keeps(finding.observed)) {
     return why;
+  }
+  if (finding.role != nullptr && finding.role->under_way()) {
+    return finding.role->step;
   }
   const std::optional<fit::NodeId> id = snapshot_.id_of(finding.node().name);
   if (!id || snapshot_.removed(*id)) {
@@ -159,6 +165,7 @@ void ScaleDownPass::choose(std::vector<Finding>& findings) {
     eligibility_.remove(finding->observed);
     finding->outcome = Chosen;
     plan_.removals.push_back(removal_of(*finding, pods));
+    under_way_.push_back({.node = finding->node().name, .needs_drain = !finding->empty});
   }
 }
 
@@ -179,25 +186,11 @@ std::optional<Step> ScaleDownPass::waits(const Finding& finding) {
   if (std::optional<Step> why = eligibility_.minimum_reached(finding.observed)) {
     return why;
   }
-  return no_slot(finding);
-}
-
-std::optional<Step> ScaleDownPass::no_slot(const Finding& finding) const {
-  const auto full = [](std::string_view flag, std::int32_t limit) {
-    return Step{reason::ParallelismLimitReached,
-                fmt::format("it is unneeded, and waits for other removals to end ({}={})", flag, limit)};
-  };
-  if (std::ssize(inputs_.under_way) + std::ssize(plan_.removals) >= settings_.max_parallelism) {
-    return full("--max-scale-down-parallelism", settings_.max_parallelism);
+  const auto kind = finding.role == nullptr ? ReplacementRole::Kind::Reported : finding.role->kind;
+  if (kind != ReplacementRole::Kind::Reported && pending(since.boot + 2 * time + replacement_patience)) {
+    return finding.role->step;
   }
-  // Once the target is lowered the drain is over, however long the provider then takes.
-  const auto draining = [](const RemovalUnderWay& each) { return each.needs_drain && !each.target_lowered; };
-  const auto drains =
-      std::ranges::count_if(inputs_.under_way, draining) + std::ranges::count_if(plan_.removals, &Removal::needs_drain);
-  if (!finding.empty && drains >= settings_.max_drain_parallelism) {
-    return full("--max-drain-parallelism", settings_.max_drain_parallelism);
-  }
-  return std::nullopt;
+  return parallelism_reached(under_way_, !finding.empty, settings_);
 }
 
 Removal ScaleDownPass::removal_of(const Finding& finding, const DrainReview& review) const {
@@ -236,11 +229,7 @@ std::optional<Step> ScaleDownPass::cool_down(const std::string& group) {
 void ScaleDownPass::reset_budgets() {
   budgets_.reset();
   for (const RemovalUnderWay& removal : inputs_.under_way) {
-    // A budget's status already counts the pods that have been evicted.
-    std::vector<PodPtr> to_evict;
-    std::ranges::copy_if(inputs_.cluster.pods_on(removal.node), std::back_inserter(to_evict),
-                         [&](const PodPtr& pod) { return !pod->terminating && needs_new_place(*pod, now_.wall); });
-    budgets_.take(to_evict);
+    budgets_.take_drain(inputs_.cluster.pods_on(removal.node), now_.wall);
   }
 }
 
@@ -252,8 +241,10 @@ std::vector<DestinationKind> ScaleDownPass::destination_kinds(const std::vector<
   std::vector<DestinationKind> destination_kind(snapshot_.size(), DestinationKind::Never);
   for (const Finding& finding : findings) {
     const std::optional<fit::NodeId> id = snapshot_.id_of(finding.node().name);
-    if (id && finding.observed.state == Readiness::Ready && !eligibility_.leaving(finding.observed)) {
-      destination_kind[*id] = finding.outcome == Needed ? DestinationKind::Preferred : DestinationKind::LastResort;
+    if (id && finding.observed.state == Readiness::Ready && !eligibility_.leaving(finding.observed) &&
+        (finding.role == nullptr || !finding.role->under_way())) {
+      destination_kind[*id] = finding.outcome == Needed && !finding.to_be_replaced() ? DestinationKind::Preferred
+                                                                                     : DestinationKind::LastResort;
     }
   }
   return destination_kind;

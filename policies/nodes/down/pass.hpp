@@ -20,7 +20,9 @@ struct Finding {
   Utilization utilization;
   bool empty = false;
   bool overdraws_budget = false;
+  const ReplacementRole* role = nullptr;
 
+  [[nodiscard]] bool to_be_replaced() const { return role != nullptr && role->old(); }
   [[nodiscard]] const Node& node() const { return *observed.node; }
 };
 
@@ -42,7 +44,6 @@ class ScaleDownPass {
   // Which of those go now.
   void choose(std::vector<Finding>& findings);
   [[nodiscard]] std::optional<Step> waits(const Finding& finding);
-  [[nodiscard]] std::optional<Step> no_slot(const Finding& finding) const;
   [[nodiscard]] Removal removal_of(const Finding& finding, const DrainReview& review) const;
 
   [[nodiscard]] const NodeGroupState& group_of(const Finding& finding) const;
@@ -61,6 +62,7 @@ class ScaleDownPass {
   ScaleDownMemory& memory_;
   Eligibility eligibility_;
   Budgets budgets_;
+  std::vector<RemovalUnderWay> under_way_;  // With those that this pass has chosen.
   ScaleDownPlan plan_;
 };
 

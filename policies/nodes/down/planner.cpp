@@ -18,8 +18,8 @@ using enum Finding::Outcome;
 // The journal is bounded, so a reason that holds for long is given again.
 constexpr Duration repeat_interval = 5min;
 
-void cool_down(ScaleDownMemory& memory, const ScaleDownSettings& settings, const std::string& group,
-               std::string_view cause, Now from, Duration delay) {
+void start_cool_down(ScaleDownMemory& memory, const ScaleDownSettings& settings, const std::string& group,
+                     std::string_view cause, Now from, Duration delay) {
   const std::string scope = settings.delays_per_group ? group : std::string();
   const auto held = memory.cool_downs.find(scope);
   if (held == memory.cool_downs.end() || held->second.until < from.boot + delay) {
@@ -62,8 +62,11 @@ std::vector<Finding> start_findings(ScaleDownMemory& memory, const ScaleDownInpu
     if (after_long_gap) {
       remembered.unneeded_since.reset();
     }
-    findings.push_back(
-        {.observed = observed, .memory = remembered, .outcome = under_way.contains(node.name) ? UnderWay : Needed});
+    const auto role = inputs.roles.find(node.name);
+    findings.push_back({.observed = observed,
+                        .memory = remembered,
+                        .outcome = under_way.contains(node.name) ? UnderWay : Needed,
+                        .role = role == inputs.roles.end() ? nullptr : &role->second});
   }
   return findings;
 }
@@ -83,13 +86,15 @@ void add_soft_taints(const std::vector<Finding>& findings, std::int32_t limit, S
   // Removals first, and even if no more are added: a taint that is left on keeps pods off a node that is needed.
   const std::int32_t removals = limit > 0 ? limit : ScaleDownSettings().max_soft_taints;
   for (const Finding& finding : findings) {
-    if (finding.outcome == Needed && finding.memory.soft_taint_ours && finding.node().usable() &&
-        has_taint(finding.node(), candidate_taint) && std::ssize(plan.soft_untaint) < removals) {
+    if (finding.outcome == Needed && !finding.to_be_replaced() && finding.memory.soft_taint_ours &&
+        finding.node().usable() && has_taint(finding.node(), candidate_taint) &&
+        std::ssize(plan.soft_untaint) < removals) {
       plan.soft_untaint.push_back(finding.observed.node);
     }
   }
   for (const Finding& finding : findings) {
-    if (finding.outcome == Unneeded && !has_taint(finding.node(), candidate_taint) &&
+    const bool may_go = finding.outcome == Unneeded || (finding.outcome == Needed && finding.to_be_replaced());
+    if (may_go && !has_taint(finding.node(), candidate_taint) &&
         std::ssize(plan.soft_untaint) + std::ssize(plan.soft_taint) < limit) {
       plan.soft_taint.push_back(finding.observed.node);
     }
@@ -107,38 +112,85 @@ void conclude(Finding& finding, const ScaleDownInputs& inputs, ScaleDownPlan& pl
     // timer.
     memory.unneeded_since.reset();
   }
+  std::vector<Step> steps;
+  if (finding.to_be_replaced() && finding.outcome == Needed && inputs.caches.live()) {
+    finding.why = finding.role->step;
+  } else if (finding.role != nullptr && finding.role->step != finding.why) {
+    steps.push_back(finding.role->step);
+  }
   if (finding.outcome == Needed || finding.outcome == NotSimulated) {
     ++plan.unremovable[finding.why.reason];
   }
   if (finding.outcome == Chosen || finding.outcome == UnderWay) {
     memory.reported = {};
-  } else if (finding.why != memory.reported || now.boot >= memory.reported_at + repeat_interval) {
+  } else if (finding.why != memory.reported || steps != memory.reported_steps ||
+             now.boot >= memory.reported_at + repeat_interval) {
     plan.decisions.push_back(decision_about(Subject::of(finding.node()), 1, 1, finding.why, now.wall));
+    plan.decisions.back().steps = steps;
     memory.reported = std::move(finding.why);
+    memory.reported_steps = std::move(steps);
     memory.reported_at = now.boot;
   }
 }
 
 }  // namespace
 
+std::optional<Step> down::parallelism_reached(const std::vector<RemovalUnderWay>& under_way, bool needs_drain,
+                                              const ScaleDownSettings& settings) {
+  const auto full = [](std::string_view flag, std::int32_t limit) {
+    return Step{reason::ParallelismLimitReached,
+                fmt::format("it is unneeded, and waits for other removals to end ({}={})", flag, limit)};
+  };
+  if (std::ssize(under_way) >= settings.max_parallelism) {
+    return full("--max-scale-down-parallelism", settings.max_parallelism);
+  }
+  // Once the target is lowered the drain is over, however long the provider then takes.
+  const auto draining = [](const RemovalUnderWay& each) { return each.needs_drain && !each.target_lowered; };
+  if (needs_drain && std::ranges::count_if(under_way, draining) >= settings.max_drain_parallelism) {
+    return full("--max-drain-parallelism", settings.max_drain_parallelism);
+  }
+  return std::nullopt;
+}
+
 ScaleDownPlanner::ScaleDownPlanner(const Settings& settings, Now now) : settings_(settings) {
   // What an earlier leader did last is unknown, and is taken to lie an hour back.
   const ScaleDownSettings& down = settings_.scale_down;
-  cool_down(memory_, down, {}, "a change of leader", {now.boot - 1h, now.wall - 1h},
-            std::max({down.delay_after_add, down.delay_after_delete, down.delay_after_failure}));
+  start_cool_down(memory_, down, {}, "a change of leader", {now.boot - 1h, now.wall - 1h},
+                  std::max({down.delay_after_add, down.delay_after_delete, down.delay_after_failure}));
 }
 
 void ScaleDownPlanner::scaled_up(const std::string& group, Now now) {
-  cool_down(memory_, settings_.scale_down, group, "a scale-up", now, settings_.scale_down.delay_after_add);
+  start_cool_down(memory_, settings_.scale_down, group, "a scale-up", now, settings_.scale_down.delay_after_add);
 }
 
 void ScaleDownPlanner::deleted(const std::string& group, Now now) {
-  cool_down(memory_, settings_.scale_down, group, "a removal", now, settings_.scale_down.delay_after_delete);
+  pause(group, "a removal", now, settings_.scale_down.delay_after_delete);
 }
 
 void ScaleDownPlanner::failed(const std::string& group, const std::string& node, Now now) {
-  cool_down(memory_, settings_.scale_down, group, "a failed removal", now, settings_.scale_down.delay_after_failure);
+  pause(group, "a failed removal", now, settings_.scale_down.delay_after_failure);
   given_back(node, now);
+}
+
+void ScaleDownPlanner::pause(const std::string& group, std::string_view cause, Now from, Duration delay) {
+  start_cool_down(memory_, settings_.scale_down, group, cause, from, delay);
+  Instant& until = memory_.pauses[settings_.scale_down.delays_per_group ? group : ""];
+  until = std::max(until, from.boot + delay);
+}
+
+std::optional<down::Hold> ScaleDownPlanner::cool_down(const std::string& group, Instant now) const {
+  for (const std::string& scope : {group, std::string()}) {
+    if (const auto hold = memory_.cool_downs.find(scope);
+        hold != memory_.cool_downs.end() && now < hold->second.until) {
+      return hold->second;
+    }
+  }
+  return std::nullopt;
+}
+
+bool ScaleDownPlanner::pauses_removals(const std::string& group, Instant now) const {
+  const auto until = memory_.pauses.find(settings_.scale_down.delays_per_group ? group : "");
+  return until != memory_.pauses.end() && now < until->second;
 }
 
 void ScaleDownPlanner::given_back(const std::string& node, Now now) {

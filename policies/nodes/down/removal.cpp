@@ -42,6 +42,13 @@ EvictionBand band_of(const Pod& pod, const DrainSettings& settings) {
   return {priority, std::chrono::seconds(seconds)};
 }
 
+EvictionRank eviction_rank(const Pod& pod, const fit::Resources& requests) {
+  const PodSpec& spec = *pod.spec;
+  const bool constrained = !spec.anti_affinity.empty() || !spec.spread.empty() || !spec.host_ports.empty() ||
+                           !pod.claims.empty() || !spec.resource_claims.empty();
+  return {constrained, size_of(requests.cpu, requests.memory)};
+}
+
 Write evict(const Pod& pod, const DrainSettings& settings) {
   const std::chrono::seconds grace =
       std::min(pod.spec->termination_grace.value_or(30s), band_of(pod, settings).max_grace);
@@ -52,6 +59,20 @@ Write evict(const Pod& pod, const DrainSettings& settings) {
       {"deleteOptions",
        {{"gracePeriodSeconds", grace.count()}, {"preconditions", boost::json::object{{"uid", pod.uid}}}}}};
   return {.verb = Write::Verb::Create, .path = pod.path("eviction"), .body = boost::json::serialize(eviction)};
+}
+
+void EvictedPods::add(const std::vector<PodPtr>& pods, WallTime now) {
+  // A pod's time of creation is in whole seconds, by another clock.
+  since_ = since_.value_or(now - 2s);
+  for (const PodPtr& pod : pods) {
+    if (!pod->controller->uid.empty()) {
+      controllers_.insert(pod->controller->uid);
+    }
+  }
+}
+
+bool EvictedPods::succeeded_by(const Pod& pod) const {
+  return since_ && pod.created >= *since_ && controllers_.contains(pod.controller->uid);
 }
 
 bool evicts_daemon_set_pod(const Pod& pod, bool node_was_empty, const DrainSettings& settings) {

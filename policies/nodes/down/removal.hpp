@@ -3,9 +3,13 @@
 #include <chrono>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "model/write.hpp"
+#include "policies/fit/resources.hpp"
 #include "policies/nodes/cluster_state.hpp"
 
 // The rules of a removal: what can hold it back, when it is planned and again under way, and how its pods are evicted.
@@ -26,7 +30,29 @@ struct EvictionBand {
   std::chrono::seconds max_grace;
 };
 [[nodiscard]] EvictionBand band_of(const Pod& pod, const DrainSettings& settings);
+// For ordering pods by size. A core counts as much as 4 GiB.
+[[nodiscard]] inline std::int64_t size_of(std::int64_t millicores, std::int64_t bytes) {
+  return millicores + bytes / ((std::int64_t{4} << 30) / 1000);
+}
+// A replacement evicts the pods with the highest rank first: those with constraints, and the large. Otherwise small
+// pods would break up the room that these need.
+using EvictionRank = std::pair<bool, std::int64_t>;
+[[nodiscard]] EvictionRank eviction_rank(const Pod& pod, const fit::Resources& requests);
 [[nodiscard]] Write evict(const Pod& pod, const DrainSettings& settings);
+
+// Tells the pods that controllers seem to have created in the place of evicted ones.
+class EvictedPods {
+ public:
+  // Call before they are evicted.
+  void add(const std::vector<PodPtr>& pods, WallTime now);
+  [[nodiscard]] bool empty() const { return !since_; }
+  [[nodiscard]] bool succeeded_by(const Pod& pod) const;
+
+ private:
+  std::optional<WallTime> since_;
+  std::set<std::string> controllers_;  // Their UIDs.
+};
+
 [[nodiscard]] bool evicts_daemon_set_pod(const Pod& pod, bool node_was_empty, const DrainSettings& settings);
 
 }  // namespace bellows::nodes

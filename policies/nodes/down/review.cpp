@@ -218,6 +218,14 @@ bool Budgets::take(const std::vector<PodPtr>& pods) {
   return enough;
 }
 
+void Budgets::take_drain(const std::vector<PodPtr>& pods_on_node, WallTime now) {
+  // A budget's status already counts the pods that have been evicted.
+  std::vector<PodPtr> to_evict;
+  std::ranges::copy_if(pods_on_node, std::back_inserter(to_evict),
+                       [now](const PodPtr& pod) { return !pod->terminating && needs_new_place(*pod, now); });
+  take(to_evict);
+}
+
 bool long_terminating(const Pod& pod, WallTime now) {
   // In whole seconds, since a grace period may be too long for a Duration.
   return pod.deleted &&

@@ -31,6 +31,8 @@ class Budgets {
   [[nodiscard]] std::int32_t left(const DisruptionBudget& budget) const;
   // Counts the eviction of these pods. Returns whether every budget had enough left.
   bool take(const std::vector<PodPtr>& pods);
+  // The same for those of a node's pods that its drain has yet to evict.
+  void take_drain(const std::vector<PodPtr>& pods_on_node, WallTime now);
   void reset() { taken_.clear(); }
 
  private:

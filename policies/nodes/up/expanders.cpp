@@ -123,6 +123,14 @@ Narrowing by_server(Options options, const ExpanderInputs& inputs) {
           {reason::ExpanderFailed, "the expander grpc was passed over, because --grpc-expander-url is not given"}};
 }
 
+Narrowing by_price(Options options, const ExpanderInputs& inputs) {
+  if (inputs.find_cheapest) {
+    return inputs.find_cheapest(options);
+  }
+  return {{options.begin(), options.end()},
+          {reason::ExpanderFailed, "the expander price was passed over, because no prices are known"}};
+}
+
 template <auto function>
 struct Plain final : Expander {
   [[nodiscard]] Narrowing narrow(Options options, const ExpanderInputs& inputs) const override {
@@ -135,6 +143,7 @@ const Registration<Plain<least_nodes>> least_nodes_entry{"least-nodes", "Adds th
 const Registration<Plain<least_waste>> least_waste_entry{
     "least-waste", "Leaves the fewest GPUs, then the least cpu and memory, unused"};
 const Registration<Plain<most_pods>> most_pods_entry{"most-pods", "Helps the most pods"};
+const Registration<Plain<by_price>> price_entry{"price", "Adds the cheapest mix of groups", Replaceable{}};
 const Registration<Plain<by_priority>> priority_entry{"priority", "Follows the priorities in a ConfigMap"};
 const Registration<Plain<at_random>> random_entry{"random", "Picks any group"};
 
@@ -195,6 +204,10 @@ Choice choose(std::span<const Option> options, const std::vector<std::string>& c
     if (left.size() == 1) {
       break;
     }
+  }
+  // The scheduler does not pack as the estimate did, and the gaps that it leaves cost least on few, large nodes.
+  if (std::ranges::any_of(left, [&left](const Option* each) { return each->nodes != left.front()->nodes; })) {
+    follow(least_nodes(left, inputs));
   }
   if (left.size() > 1) {
     follow(at_random(left, inputs));

@@ -45,6 +45,8 @@ struct ExpanderInputs {
   const RandomChoice& random;
   // For the built-in expander `grpc`. It is empty if there is no server to ask.
   std::function<Narrowing(std::span<const Option* const>)> ask_server{};
+  // For the built-in expander `price`, which needs the pods themselves. It is empty outside a scale-up.
+  std::function<Narrowing(std::span<const Option* const>)> find_cheapest{};
 };
 
 // Chooses among the groups that could grow. A Registration makes one known to --expander.

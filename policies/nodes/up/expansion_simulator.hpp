@@ -16,6 +16,8 @@ namespace bellows::nodes {
 struct ExpansionOption {
   std::vector<std::size_t> groups;  // The one that was estimated, then those that it is balanced with.
   std::shared_ptr<const Estimate> estimate;
+  // If the estimate is for a mix of groups: for each of its nodes, the groups that it may come from. `groups` has all.
+  std::vector<std::vector<std::size_t>> mix;
 };
 
 struct NewNode {
@@ -34,13 +36,12 @@ class ExpansionSimulator {
                      const std::function<bool(std::uint32_t)>& fits_option, ScaleUpLimits headroom,
                      fit::ClusterSnapshot& snapshot)
       : cluster_state_(cluster_state),
-        groups_(option.groups),
         pod_groups_(pod_groups),
         headroom_(std::move(headroom)),
         snapshot_(snapshot),
         taken_(pod_groups.size()) {
     const fit::NodeId first = snapshot.size();
-    follow(*option.estimate);
+    follow(option);
     while (!nodes_.empty() && settle(first, fits_option)) {
     }
   }
@@ -61,11 +62,13 @@ class ExpansionSimulator {
     ++taken_[pod_group];
   }
 
-  void follow(const Estimate& estimate) {
+  void follow(const ExpansionOption& option) {
+    const Estimate& estimate = *option.estimate;
     std::vector<std::optional<fit::NodeId>> opened(static_cast<std::size_t>(estimate.nodes));
     for (const Slot& slot : estimate.slots) {
       if (slot.opened && !opened[slot.node]) {
-        opened[slot.node] = add_node_for(*next(slot.pod_group));
+        opened[slot.node] =
+            add_node_for(*next(slot.pod_group), option.mix.empty() ? option.groups : option.mix[slot.node]);
       }
       const std::optional<fit::NodeId> node = slot.opened ? opened[slot.node] : slot.node;
       if (node && snapshot_.check(*next(slot.pod_group), *node).fits()) {
@@ -75,8 +78,7 @@ class ExpansionSimulator {
   }
 
   // From the smallest group that can have one more.
-  std::optional<fit::NodeId> add_node_for(const Pod& pod) {
-    std::vector<std::size_t> order = groups_;
+  std::optional<fit::NodeId> add_node_for(const Pod& pod, std::vector<std::size_t> order) {
     std::ranges::stable_sort(order, {}, [this](std::size_t group) { return headroom_.target(group); });
     for (const std::size_t group : order) {
       const std::optional<TemplateNode>& node_template = cluster_state_.groups[group].node_template;
@@ -123,7 +125,6 @@ class ExpansionSimulator {
   }
 
   const ClusterState& cluster_state_;
-  const std::vector<std::size_t>& groups_;
   std::span<const PodEquivalenceGroup> pod_groups_;
   ScaleUpLimits headroom_;
   fit::ClusterSnapshot& snapshot_;

@@ -1,6 +1,7 @@
 #include "policies/nodes/up/pending_pods.hpp"
 
 #include <algorithm>
+#include <set>
 #include <unordered_map>
 
 #include <fmt/core.h>
@@ -16,6 +17,11 @@ namespace {
 
 // Time for the rest of a job's GPU pods to arrive: their nodes are too dear to choose for the first pod alone.
 constexpr Duration gpu_hold = 30s;
+// The scheduler fills new nodes in an order of its own, so while they come, pods lose their simulated places and find
+// others. Such a pod gets no further node until the scheduler is done, or no node has come for a while, or it has
+// waited long. Otherwise it would often get one that it then has no use for.
+constexpr Duration arrival_pause = 15s;
+constexpr Duration longest_wait_for_scheduler = 1min;
 // A longer delay could overflow a time.
 constexpr Duration longest_delay = std::chrono::years{100};
 
@@ -59,7 +65,11 @@ class PendingPodFilter {
  public:
   PendingPodFilter(fit::ClusterSnapshot& snapshot, const ClusterState& cluster_state, const Settings& settings,
                    WallTime now)
-      : snapshot_(snapshot), settings_(settings), now_(now), names_(cluster_state, snapshot) {}
+      : snapshot_(snapshot),
+        cluster_state_(cluster_state),
+        settings_(settings),
+        now_(now),
+        names_(cluster_state, snapshot) {}
 
   void add_pending(const PodPtr& pod) {
     ++(unschedulable(*pod) ? result_.unschedulable : result_.unprocessed);
@@ -95,7 +105,7 @@ class PendingPodFilter {
       place(waiting_);
     }
     for (const Waiting& each : waiting_) {
-      if (each.pod) {
+      if (each.pod && (each.turn == earlier.size() || !waits_for_scheduler(each.pod, earlier[each.turn]))) {
         classify_unplaced(each.pod);
       }
     }
@@ -188,6 +198,7 @@ class PendingPodFilter {
     if (!pod->node_name.empty()) {
       return;
     }
+    awaiting_pods_.insert(node);
     if (caveat) {
       pass_over(pod, caveat->reason, caveat->message);
     } else if (snapshot_.imagined(node)) {
@@ -196,6 +207,39 @@ class PendingPodFilter {
     } else {
       pass_over(pod, reason::FitsExistingNode, fmt::format("fits {}, so it is left to the scheduler", name));
     }
+  }
+
+  // When the last of the new nodes that these rules admit became ready, if other pods are still to be put on such
+  // nodes.
+  std::optional<WallTime> last_arrival(fit::RulesId rules) {
+    const auto [found, added] = last_arrivals_.try_emplace(rules);
+    const auto admits = [&](fit::NodeId id) { return snapshot_.check_rules(rules, id) == fit::Rule::None; };
+    if (!added || std::ranges::none_of(awaiting_pods_, admits)) {
+      return found->second;
+    }
+    for (const NodeState& each : cluster_state_.nodes) {
+      const WallTime ready =
+          each.node->ready ? std::max(each.node->created, each.node->ready->since) : each.node->created;
+      if (each.state == Readiness::Ready && ready + arrival_pause > now_ && ready > found->second &&
+          admits(snapshot_.id_of(each.node->name).value())) {
+        found->second = ready;
+      }
+    }
+    return found->second;
+  }
+
+  bool waits_for_scheduler(const PodPtr& pod, const Placement& earlier) {
+    const WallTime lost_at = earlier.lost_at.value_or(now_);
+    const std::optional<WallTime> arrival =
+        pod->node_name.empty() ? last_arrival(snapshot_.rules_of(*pod)) : std::nullopt;
+    if (!arrival || now_ >= lost_at + longest_wait_for_scheduler) {
+      return false;
+    }
+    result_.placements.push_back({pod, {}, lost_at});
+    // Pods being bound start no iteration.
+    hold(pod, now_ + 1s, reason::WaitingForScheduler,
+         "has lost its place to pods that the scheduler put on new nodes, and waits until it has placed the others");
+    return true;
   }
 
   void classify_unplaced(const PodPtr& pod) {
@@ -230,12 +274,15 @@ class PendingPodFilter {
   }
 
   fit::ClusterSnapshot& snapshot_;
+  const ClusterState& cluster_state_;
   const Settings& settings_;
   WallTime now_;
   NodeNames names_;
   std::vector<Waiting> waiting_;
   std::vector<PodPtr> gpu_pods_;
   std::unordered_map<std::string, std::size_t> positions_;  // Positions in not_needing_nodes, by message.
+  std::set<fit::NodeId> awaiting_pods_;                     // The nodes on which pending pods have been placed.
+  std::unordered_map<fit::RulesId, std::optional<WallTime>> last_arrivals_;
   PendingPods result_;
 };
 

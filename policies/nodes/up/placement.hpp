@@ -15,7 +15,8 @@ namespace bellows::nodes {
 // Where a pod that has no node was put.
 struct Placement {
   PodPtr pod;
-  std::string node;  // From NodeNames.
+  std::string node;                 // From NodeNames. Empty if the pod has lost its place, and waits for the scheduler.
+  std::optional<WallTime> lost_at;  // Set in that case.
 };
 
 // Names for a snapshot's nodes that mean the same in the next iteration. A node that is not there yet is

@@ -12,6 +12,7 @@
 #include "policies/nodes/up/expansion_simulator.hpp"
 #include "policies/nodes/up/explain.hpp"
 #include "policies/nodes/up/idle_accelerators.hpp"
+#include "policies/nodes/up/price_expander.hpp"
 #include "policies/nodes/up/wording.hpp"
 
 namespace bellows::nodes {
@@ -204,14 +205,27 @@ class ScaleUpPlanner {
     for (const ExpansionOption& candidate : candidates) {
       options.push_back(option_of(candidate, cluster_state_.groups[candidate.groups.front()]));
     }
+    const auto candidates_of = [&](std::span<const Option* const> offered) {
+      std::vector<const ExpansionOption*> found;
+      for (const Option* option : offered) {
+        found.push_back(&candidates[static_cast<std::size_t>(option - options.data())]);
+      }
+      return found;
+    };
     bool refused = false;
+    std::optional<PriceChoice> cheapest;
     ExpanderInputs expander_inputs{inputs_.priorities, inputs_.random};
+    expander_inputs.find_cheapest = [&](std::span<const Option* const> offered) {
+      cheapest = choose_by_price(candidates_of(offered));
+      Narrowing narrowing{.step = cheapest->step()};
+      for (const std::size_t at : cheapest->kept()) {
+        narrowing.kept.push_back(offered[at]);
+      }
+      return narrowing;
+    };
     if (inputs_.expander != nullptr) {
       expander_inputs.ask_server = [&](std::span<const Option* const> offered) {
-        std::vector<const ExpansionOption*> chosen;
-        for (const Option* option : offered) {
-          chosen.push_back(&candidates[static_cast<std::size_t>(option - options.data())]);
-        }
+        const std::vector<const ExpansionOption*> chosen = candidates_of(offered);
         auto [verdict, narrowing] = inputs_.expander->narrow(offered, [&] { return query_about(chosen); });
         awaits_expander_ = verdict == ExpanderAnswers::Verdict::Unanswered;
         refused = verdict == ExpanderAnswers::Verdict::Refused;
@@ -231,8 +245,24 @@ class ScaleUpPlanner {
         result_.priority_events.push_back(std::move(event));
       }
     }
-
     const ExpansionOption& candidate = candidates[choice.option];
+    expand(cheapest ? cheapest->expansion(candidate) : candidate, std::move(steps));
+  }
+
+  [[nodiscard]] PriceChoice choose_by_price(const std::vector<const ExpansionOption*>& candidates) {
+    if (prices_.empty()) {
+      prices_ = prices_of(cluster_state_, inputs_.settings.rates);
+    }
+    std::vector<PricedOption> options;
+    options.reserve(candidates.size());
+    for (const ExpansionOption* candidate : candidates) {
+      options.push_back({candidate, estimators_[candidate->groups.front()].get()});
+    }
+    return {
+        std::move(options), {cluster_state_, prices_, pod_groups_, headroom_, max_nodes(), inputs_.atomic}, snapshot_};
+  }
+
+  void expand(const ExpansionOption& candidate, std::vector<Step> steps) {
     const fit::ClusterSnapshot::Mark mark = snapshot_.mark();
     const auto fits_option = [&](std::uint32_t pod_group) {
       return std::ranges::any_of(candidate.groups,
@@ -261,8 +291,9 @@ class ScaleUpPlanner {
     }
     std::vector<Step> steps{
         {reason::Estimated, fmt::format("{} of {} would take {} of the {} waiting", counted(estimate.nodes, "node"),
-                                        ids.front(), counted(std::ssize(estimate.slots), "pod"), waiting_)}};
-    if (ids.size() > 1) {
+                                        candidate.mix.empty() ? std::string(ids.front()) : listed(ids),
+                                        counted(std::ssize(estimate.slots), "pod"), waiting_)}};
+    if (ids.size() > 1 && candidate.mix.empty()) {
       steps.push_back({reason::Balanced, "each node goes to the smallest of the similar groups " + listed(ids)});
     }
     const std::optional<Step> obstacle = expansion_simulator.headroom().obstacle(candidate.groups.front());
@@ -318,6 +349,7 @@ class ScaleUpPlanner {
   Obstacles obstacles_;
   Obstacles shortfalls_;
   NodeNames names_;
+  Prices prices_;  // Empty until the expander `price` needs them.
   std::int64_t nodes_added_ = 0;
   bool awaits_expander_ = false;
   ScaleUp result_;

@@ -9,6 +9,7 @@ const TIMELINE_REFRESH_MS = 5000;
 const ON_DEMAND = {
   autoscalers: { load: loadAutoscalers, show: showAutoscalers },
   nodegroups: { load: loadNodeGroups, show: showNodeGroups },
+  cost: { load: loadCost, show: showCost },
   pools: { load: loadPools, show: showPools },
   shadow: { load: loadShadow, show: showShadow },
   decisions: { load: loadDecisions, show: showDecisions },

@@ -1,6 +1,6 @@
 // The view, the search and the selection live in the URL's fragment, so that a link leads to the same place.
 
-const VIEWS = ["autoscalers", "nodegroups", "pools", "shadow", "decisions", "actors", "caches"];
+const VIEWS = ["autoscalers", "nodegroups", "cost", "pools", "shadow", "decisions", "actors", "caches"];
 
 function currentPlace() {
   const place = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));

@@ -60,7 +60,12 @@ TEST(Expanders, EachNarrowsWhatTheOneBeforeLeft) {
        {"LeastWaste"}},
       {"spare cpu is waste", {"least-waste"}, {option("a", 1, 8, 1), option("b", 1, 4, 1, 4)}, {"b"}, {"LeastWaste"}},
       {"waste is a share", {"least-waste"}, {option("a", 3, 2, 6), option("b", 1, 8, 6)}, {"a"}, {"LeastWaste"}},
-      {"a last tie", {"least-waste"}, equally_full, {"small", "big"}, {"LeastWaste", "Random"}},
+      {"a last tie", {"least-waste"}, equally_full, {"big"}, {"LeastWaste", "LeastNodes"}},
+      {"a tie in that too",
+       {"least-waste"},
+       {option("a", 1, 8, 8), option("b", 1, 8, 8)},
+       {"a", "b"},
+       {"LeastWaste", "Random"}},
       {"a tie passed on", {"least-waste", "least-nodes"}, equally_full, {"big"}, {"LeastWaste", "LeastNodes"}},
       {"fewer pods may win", {"least-waste"}, tight_or_roomy, {"tight"}, {"LeastWaste"}},
       {"one survivor ends the chain", {"most-pods", "least-waste"}, tight_or_roomy, {"roomy"}, {"MostPods"}},
@@ -179,7 +184,7 @@ TEST(Expanders, AChainThatCannotWorkIsRefusedByName) {
   EXPECT_TRUE(check_expanders({"priority", "most-pods", "least-waste", "least-nodes", "random"}));
   const std::vector<std::pair<Names, std::string>> cases{
       {{}, "at least one"},
-      {{"price"}, "no expander \"price\""},
+      {{"cheapest"}, "no expander \"cheapest\""},
       {{"priority", " random"}, "no expander \" random\""},
       {{"least-waste", "priority", "least-waste"}, "\"least-waste\" is given twice"},
       {{"random", "priority"}, R"("priority" comes after "random")"},
