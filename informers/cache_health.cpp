@@ -46,7 +46,9 @@ void CacheHealth::failed(ReadVerb verb, const ApiError& error, Instant since) {
     state_ = CacheState::Forbidden;
     problem_ = fmt::format("Bellows is not allowed to {} {}: {}", verb_name, subject_, error.message);
   } else {
-    state_ = synced_ ? CacheState::Stale : CacheState::Syncing;
+    // A kind that Bellows does without must not be awaited again just because the server has been away.
+    const CacheState unsynced = state_ == CacheState::Forbidden ? state_ : CacheState::Syncing;
+    state_ = synced_ ? CacheState::Stale : unsynced;
     problem_ = fmt::format("the {} of {} failed: {}", verb_name, subject_, error.message);
   }
 

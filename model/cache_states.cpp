@@ -28,11 +28,9 @@ CacheStates::CacheStates(const std::vector<Kind>& kinds) {
 }
 
 void CacheStates::apply(const Changes& changes) {
-  Cache& cache = caches_.at(changes.kind);
-  // A kind that was refused and has never been listed stays so while its retries fail for another cause.
-  const bool done_without =
-      is_optional(changes.kind) && (changes.state == CacheState::Forbidden || (cache.synced && !changes.synced));
-  cache = done_without ? Cache{CacheState::Absent, true} : Cache{changes.state, changes.synced, changes.watched_since};
+  const bool done_without = is_optional(changes.kind) && changes.state == CacheState::Forbidden;
+  caches_.at(changes.kind) =
+      done_without ? Cache{CacheState::Absent, true} : Cache{changes.state, changes.synced, changes.watched_since};
 }
 
 bool CacheStates::synced() const {

@@ -3,6 +3,7 @@
 #include <boost/json/serialize.hpp>
 #include <boost/json/value.hpp>
 
+#include "model/reason.hpp"
 #include "policies/nodes/planner.hpp"
 #include "runtime/log.hpp"
 
@@ -59,9 +60,11 @@ void DecisionRecorder::record(Decision decision) {
 }
 
 void DecisionRecorder::record_unless_repeated(Decision decision) {
+  // A warning about its price stands beside whatever else is decided about a group.
+  const bool about_price = decision.reason == reason::InvalidPrice || decision.reason == reason::MissingPrice;
   if (decision.subject.kind == Kind::ConfigMap
           ? options_.record_duplicate_events || is_news(decision.subject.name + decision.message, 0)
-          : is_news(key_of(decision.subject), digest(decision.message))) {
+          : is_news(key_of(decision.subject) + (about_price ? "/price" : ""), digest(decision.message))) {
     record(std::move(decision));
   }
 }

@@ -17,8 +17,8 @@ namespace {
 constexpr Duration taint_timeout = 30s;
 constexpr Duration conflict_pause = 200ms;
 constexpr Duration failure_pause = 5s;
-// For a controller to create a pod in the place of one that has gone, and for our watch to show it.
-constexpr Duration controller_pause = 2s;
+// Looking for the successors of evicted pods goes through all pods.
+constexpr Duration successor_pause = 1s;
 // A pod that tolerates every taint can keep coming back.
 constexpr int max_eviction_rounds = 3;
 
@@ -162,23 +162,26 @@ void Drain::taint(Instant give_up_at) {
 
 void Drain::evicted() {
   if (removal_->replaced) {
-    enter<AwaitingPods>(controller_pause,
-                        AwaitingPods{shared_.session.now() + shared_.options.settings.drain.max_eviction_time});
+    enter<AwaitingPods>(0s, AwaitingPods{shared_.session.now() + shared_.options.settings.drain.max_eviction_time});
   } else {
     enter<ListingPods>(0s, ListingPods{.may_delay = true});
   }
 }
 
-// The node was needed, so it is given back rather than deleted if one of its pods finds no other.
+// The node was needed, so it is given back rather than deleted if one of its pods finds no other. A successor that
+// is not created in time may never be, as when its workload has shrunk, and does not keep the node.
 void Drain::await_pods(Instant until) {
   const std::vector<PodPtr> unbound = shared_.view.cluster().unbound();
   const auto waiting = std::ranges::find_if(unbound, [this](const PodPtr& pod) {
     return evicted_.succeeded_by(*pod) && !pod->terminating && !pod->spec->gated;
   });
-  if (waiting == unbound.end()) {
+  const bool overdue = shared_.session.now() >= until;
+  if (waiting == unbound.end() && (overdue || evicted_.all_succeeded(shared_.view.cluster()))) {
     enter<ListingPods>(0s, ListingPods{.may_delay = true});
-  } else if (shared_.session.now() >= until) {
+  } else if (overdue) {
     fail(fmt::format("pod {} has found no other node", (*waiting)->key().text()));
+  } else {
+    not_before_ = shared_.session.now() + successor_pause;
   }
 }
 
@@ -223,7 +226,9 @@ void Drain::listed(const std::vector<PodPtr>& pods, bool may_delay, std::set<std
     if (!removal_->needs_drain || ++eviction_rounds_ > max_eviction_rounds) {
       return fail(fmt::format("pod {} has arrived on it", review.moving.front()->key().text()));
     }
-    evicted_.add(review.moving, shared_.now().wall);
+    if (removal_->replaced) {
+      evicted_.add(review.moving, shared_.view.cluster());
+    }
     enter<Evictions>(0s, shared_, lifetime_.value(), node_->name, review.moving, removal_->replaced);
     return;
   }

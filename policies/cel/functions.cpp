@@ -60,7 +60,7 @@ Value compare(Evaluation& /*evaluation*/, Arguments arguments) {
   return order ? Value(Holds()(std::is_lt(*order) ? -1 : static_cast<int>(std::is_gt(*order)), 0)) : Value(wrong_types);
 }
 
-// As a comparison's Holds, it gives the sign itself.
+// Makes compare() return -1, 0 or 1, for compareTo().
 struct Sign {
   Int operator()(int sign, int /*zero*/) const { return sign; }
 };
@@ -74,10 +74,9 @@ Value is_in(Evaluation& evaluation, Arguments arguments) {
   if (elements.get<List>() == nullptr) {
     return elements;
   }
-  const Text* text = arguments[0].get<Text>();
   for (const Value& item : *elements.get<List>()->items) {
     evaluation.charge(1);
-    evaluation.charge_for(text != nullptr ? *text : "");
+    evaluation.charge_for_reading(arguments[0]);
     if (const Value same = equal(arguments[0], item); same.get<bool>() == nullptr || *same.get<bool>()) {
       return same;
     }

@@ -111,9 +111,7 @@ class Interpreter {
       if (argument.get<Failure>() != nullptr) {
         return argument;
       }
-      if (const auto* text = argument.get<std::string_view>()) {
-        evaluation_.charge_for(*text);
-      }
+      evaluation_.charge_for_reading(argument);
     }
     return expression.function->call(evaluation_, {arguments.data(), count});
   }
@@ -212,9 +210,11 @@ Result<Program> Program::compile(std::string_view text) {
   }
 }
 
-Result<bool, EvaluationError> Program::matches(const ResourceSlice& slice, const Device& device) const {
+Result<bool, EvaluationError> Program::matches(const ResourceSlice& slice, const Device& device,
+                                               std::int64_t& work) const {
   Evaluation evaluation(slice, device);
   const Value result = Interpreter(evaluation).evaluate(*root_);
+  work += evaluation.cost();
   if (evaluation.exhausted()) {
     return failure(EvaluationError{fmt::format("it costs more than the limit of {} operations", max_cost)});
   }

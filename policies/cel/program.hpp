@@ -31,7 +31,9 @@ class Program {
   // The error is a clause, such as "the function split() is not supported".
   [[nodiscard]] static Result<Program> compile(std::string_view text);
 
-  [[nodiscard]] Result<bool, EvaluationError> matches(const ResourceSlice& slice, const Device& device) const;
+  // What it costs is added to `work`.
+  [[nodiscard]] Result<bool, EvaluationError> matches(const ResourceSlice& slice, const Device& device,
+                                                      std::int64_t& work) const;
 
  private:
   explicit Program(std::shared_ptr<const Expression> root) : root_(std::move(root)) {}

@@ -50,6 +50,14 @@ Value Evaluation::entry(const DeviceMap& map, std::string_view name) {
   return Optional{};
 }
 
+void Evaluation::charge_for_reading(const Value& value) {
+  if (const auto* text = value.get<std::string_view>()) {
+    charge_for(*text);
+  } else if (const auto* version = value.get<Semver>()) {
+    charge(version->prerelease.size() / 2);
+  }
+}
+
 Value Evaluation::find(const Value& container, const Value& key) {
   const auto* name = key.get<std::string_view>();
   if (const auto* map = container.get<DeviceMap>(); map != nullptr && name != nullptr) {

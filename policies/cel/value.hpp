@@ -57,6 +57,9 @@ class Evaluation {
 
   void charge(std::size_t cost) { cost_ += static_cast<std::int64_t>(cost); }
   void charge_for(std::string_view text) { charge(text.size() / 16); }
+  // Strings and versions take time in proportion to their length.
+  void charge_for_reading(const Value& value);
+  [[nodiscard]] std::int64_t cost() const { return cost_; }
   [[nodiscard]] bool exhausted() const { return cost_ > max_cost; }
 
   [[nodiscard]] std::string_view keep(std::string text) { return texts_.emplace_front(std::move(text)); }

@@ -24,8 +24,8 @@ std::string quoted_expression(std::string_view expression) {
 // Turns claims and a node's devices into numbers, and notes what it has had to leave out.
 class DeviceAllocator::ProblemBuilder {
  public:
-  ProblemBuilder(DeviceAllocator& allocator, const DevicePools::Reachable& node)
-      : error(node.invalid), doubt(node.unreadable), allocator_(allocator), node_(node) {
+  ProblemBuilder(DeviceAllocator& allocator, const DevicePools::Reachable& node, std::int64_t work_limit)
+      : error(node.invalid), doubt(node.unreadable), allocator_(allocator), node_(node), work_limit_(work_limit) {
     for (const DevicePools::Offer& offer : node.offers) {
       problem.taken.push_back(*offer.claims > 0);
     }
@@ -35,6 +35,7 @@ class DeviceAllocator::ProblemBuilder {
     const auto first_constraint = static_cast<std::uint32_t>(problem.values.size());
     for (const DeviceConstraint& constraint : wanted.spec->constraints) {
       problem.values.push_back(values_of(constraint));
+      allocator_.work_ += std::ssize(node_.offers);
     }
     auto matcher = wanted.matchers.begin();
     for (const DeviceRequest& request : wanted.spec->requests) {
@@ -91,7 +92,11 @@ class DeviceAllocator::ProblemBuilder {
   DeviceProblem::Alternative alternative_of(const DeviceSubRequest& request, Matcher& matcher) {
     DeviceProblem::Alternative alternative{.all = !request.count, .admin_access = request.admin_access};
     bool certain = true;
-    for (std::uint32_t device = 0; device < node_.offers.size(); ++device) {
+    for (std::uint32_t device = 0; device < node_.offers.size() && error.empty(); ++device) {
+      if (++allocator_.work_ > work_limit_) {
+        error = too_much_work;
+        break;
+      }
       const DevicePools::Offer& offer = node_.offers[device];
       const bool passed_over = problem.taken[device] && !alternative.all && !alternative.admin_access;
       if (passed_over && offer.device->unsimulated != "allowMultipleAllocations") {
@@ -117,6 +122,7 @@ class DeviceAllocator::ProblemBuilder {
 
   DeviceAllocator& allocator_;
   const DevicePools::Reachable& node_;
+  std::int64_t work_limit_;
 };
 
 const DeviceAllocator::Wanted& DeviceAllocator::wanted(const Shared<DeviceClaim>& spec) {
@@ -178,7 +184,7 @@ DeviceAllocator::Match DeviceAllocator::evaluate(const Matcher& matcher, const D
     if (!*program) {
       return {Match::Type::Error, keep(fmt::format("{} cannot be evaluated: {}", name, program->error()))};
     }
-    const Result<bool, cel::EvaluationError> matches = (*program)->matches(*offer.slice, *offer.device);
+    const Result<bool, cel::EvaluationError> matches = (*program)->matches(*offer.slice, *offer.device, work_);
     if (!matches && !matches.error().undescribed) {
       return {Match::Type::Error,
               keep(fmt::format("{} fails on a device of {}: {}", name, offer.slice->driver, matches.error().cause))};
@@ -205,7 +211,7 @@ DeviceAllocator::Match DeviceAllocator::match(Matcher& matcher, const DevicePool
 }
 
 DeviceAllocator::Outcome DeviceAllocator::allocate(std::span<const Wanted* const> claims,
-                                                   const DevicePools::Reachable& node) {
+                                                   const DevicePools::Reachable& node, std::int64_t work_limit) {
   for (const Wanted* each : claims) {
     if (!each->refusal.empty()) {
       return {Rule::Devices, each->refusal};
@@ -217,14 +223,14 @@ DeviceAllocator::Outcome DeviceAllocator::allocate(std::span<const Wanted* const
   if (claims.size() > DeviceProblem::max_claims) {
     return {Rule::Unknown, keep(fmt::format("the pod has more than {} claims", DeviceProblem::max_claims))};
   }
-  ProblemBuilder builder(*this, node);
-  for (std::uint32_t number = 0; number < claims.size(); ++number) {
+  ProblemBuilder builder(*this, node, work_limit);
+  for (std::uint32_t number = 0; number < claims.size() && builder.error.empty(); ++number) {
     builder.add_claim(number, *claims[number]);
   }
   if (!builder.error.empty()) {
     return {Rule::Unknown, builder.error};
   }
-  Result<std::vector<DevicePick>, SearchFailure> picks = search_devices(builder.problem);
+  Result<std::vector<DevicePick>, SearchFailure> picks = search_devices(builder.problem, work_);
   if (picks) {
     return {.picks = *std::move(picks)};
   }

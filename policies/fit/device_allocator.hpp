@@ -17,6 +17,9 @@
 
 namespace bellows::fit {
 
+inline constexpr std::string_view too_much_work =
+    "the claims of the pod, or of its namespace, take too much work to judge";
+
 // Finds devices for claims that have none. It compiles each selector once, and runs it once on each device.
 class DeviceAllocator {
   struct Matcher;
@@ -41,8 +44,11 @@ class DeviceAllocator {
 
   // The spec must outlive this object.
   [[nodiscard]] const Wanted& wanted(const Shared<DeviceClaim>& spec);
-  // The picks are positions in `claims` and in the node's offers.
-  [[nodiscard]] Outcome allocate(std::span<const Wanted* const> claims, const DevicePools::Reachable& node);
+  // The picks are positions in `claims` and in the node's offers. It gives up once work() has passed `work_limit`.
+  [[nodiscard]] Outcome allocate(std::span<const Wanted* const> claims, const DevicePools::Reachable& node,
+                                 std::int64_t work_limit);
+  // The operations of all selectors so far, and the steps of all searches.
+  [[nodiscard]] std::int64_t work() const { return work_; }
 
  private:
   class ProblemBuilder;
@@ -82,6 +88,7 @@ class DeviceAllocator {
   std::map<std::pair<const DeviceClass*, std::vector<std::string>>, Matcher> matchers_;
   std::map<std::string, Result<cel::Program>> programs_;
   std::set<std::string> messages_;
+  std::int64_t work_ = 0;
 };
 
 }  // namespace bellows::fit

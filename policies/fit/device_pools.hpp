@@ -28,8 +28,8 @@ class DevicePools {
   struct Reachable {
     std::vector<Offer> offers;
     // Each of these is a sentence about one pool or slice, or is empty.
-    std::string invalid;     // kube-scheduler may stop at it.
-    std::string incomplete;  // It stops at it if a request is for all devices.
+    std::string invalid;     // kube-scheduler may fail on this pool.
+    std::string incomplete;  // kube-scheduler fails on this pool if a request is for all devices.
     std::string unreadable;
     std::forward_list<std::int32_t> own_counters;  // Of an imagined node's own devices.
   };

@@ -16,12 +16,14 @@ class DeviceSearch {
   explicit DeviceSearch(const DeviceProblem& problem)
       : problem_(problem), claims_with_(problem.taken.size()), agreed_(problem.values.size()) {}
 
-  Result<std::vector<DevicePick>, SearchFailure> run() && {
+  Result<std::vector<DevicePick>, SearchFailure> run() {
     if (serve(0)) {
       return std::move(picks_);
     }
     return failure(!stopped() && skipped_later_all_ ? SearchFailure::LaterAll : failure_);
   }
+
+  [[nodiscard]] std::int32_t steps() const { return steps_; }
 
  private:
   // The value that the devices picked under one constraint share.
@@ -181,8 +183,11 @@ class DeviceSearch {
 
 }  // namespace
 
-Result<std::vector<DevicePick>, SearchFailure> search_devices(const DeviceProblem& problem) {
-  return DeviceSearch(problem).run();
+Result<std::vector<DevicePick>, SearchFailure> search_devices(const DeviceProblem& problem, std::int64_t& work) {
+  DeviceSearch search(problem);
+  Result<std::vector<DevicePick>, SearchFailure> picks = search.run();
+  work += search.steps();
+  return picks;
 }
 
 }  // namespace bellows::fit

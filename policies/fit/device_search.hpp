@@ -47,7 +47,9 @@ enum class SearchFailure : std::uint8_t {
   LaterAll,
 };
 
-// Like kube-scheduler, it takes the first solution in the order of requests, alternatives and devices.
-[[nodiscard]] Result<std::vector<DevicePick>, SearchFailure> search_devices(const DeviceProblem& problem);
+// Like kube-scheduler, it takes the first solution in the order of requests, alternatives and devices. Its steps are
+// added to `work`.
+[[nodiscard]] Result<std::vector<DevicePick>, SearchFailure> search_devices(const DeviceProblem& problem,
+                                                                            std::int64_t& work);
 
 }  // namespace bellows::fit

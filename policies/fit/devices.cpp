@@ -9,6 +9,10 @@ namespace {
 
 // The API server refuses a longer status.reservedFor.
 constexpr std::int32_t max_consumers = 256;
+// Work beyond the usual is limited for each snapshot, so that no claim delays other pods, and no namespace another.
+constexpr std::int64_t usual_work_per_device = 200;
+constexpr std::int64_t max_excess_of_needs = 1'000'000;
+constexpr std::int64_t max_excess_of_namespace = 5 * max_excess_of_needs;
 
 std::string cannot_read(const Object& object) {
   return fmt::format("{} {} cannot be read: {}", resource_of(object.kind).kind, object.key().text(), *object.defect);
@@ -79,7 +83,7 @@ void Devices::add_generated(const Pod& pod, const PodResourceClaim& entry, Needs
 }
 
 const Devices::Needs& Devices::needs_of(const Pod& pod) {
-  Needs needs;
+  Needs needs{.ns = pod.ns};
   if (!cluster_.knows_devices()) {
     needs.doubt =
         "the pod has resourceClaims, and resource.k8s.io/v1 is not served, is forbidden to Bellows, or is turned off "
@@ -140,6 +144,23 @@ bool Devices::reaches(const Allocation& allocation, NodeId id) const {
   return allocation.node ? *allocation.node == id : std::ranges::all_of(allocation.selectors, selects);
 }
 
+DeviceAllocator::Outcome Devices::allocate(const Needs& needs, std::span<const DeviceAllocator::Wanted* const> wanted,
+                                           NodeId id) {
+  std::int64_t& own = excess_by_needs_[&needs];
+  std::int64_t& shared = excess_by_namespace_[needs.ns];
+  const std::int64_t left = std::min(max_excess_of_needs - own, max_excess_of_namespace - shared);
+  if (left <= 0) {
+    return {Rule::Unknown, too_much_work};
+  }
+  const DevicePools::Reachable& node = pools_.from(id);
+  const std::int64_t usual_end = allocator_.work() + usual_work_per_device * (std::ssize(node.offers) + 1);
+  DeviceAllocator::Outcome outcome = allocator_.allocate(wanted, node, usual_end + left);
+  const std::int64_t excess = std::max<std::int64_t>(allocator_.work() - usual_end, 0);
+  own += excess;
+  shared += excess;
+  return outcome;
+}
+
 Devices::Verdict Devices::judge(const Needs& needs, NodeId id) {
   Verdict verdict;
   std::vector<const DeviceAllocator::Wanted*> wanted;
@@ -153,7 +174,7 @@ Devices::Verdict Devices::judge(const Needs& needs, NodeId id) {
     if (allocated && reaches(*claim->allocation, id)) {
       continue;
     }
-    // Otherwise kube-scheduler deallocates a claim that keeps its one pod pending.
+    // With no other consumer, kube-scheduler deallocates the claim and tries again.
     if (allocated && others > 0) {
       return {Rule::ResourceClaimAffinity, "resourceclaim not available on the node"};
     }
@@ -167,7 +188,7 @@ Devices::Verdict Devices::judge(const Needs& needs, NodeId id) {
     verdict.picks.emplace();
     return verdict;
   }
-  DeviceAllocator::Outcome outcome = allocator_.allocate(wanted, pools_.from(id));
+  DeviceAllocator::Outcome outcome = allocate(needs, wanted, id);
   if (outcome.rule != Rule::None) {
     return {outcome.rule, outcome.why};
   }

@@ -31,6 +31,7 @@ class Devices {
       auto operator<=>(const Use&) const = default;
     };
 
+    std::string ns;
     std::vector<Use> uses;
     std::string refusal;  // Why no node fits, if so.
     std::string doubt;    // What cannot be judged, if anything.
@@ -78,7 +79,7 @@ class Devices {
     const ResourceClaim* object = nullptr;
     AllocationPtr allocation;
     std::int32_t users = 0;            // The pods on nodes that have it.
-    std::int32_t other_consumers = 0;  // Those of status.reservedFor that were no such pod.
+    std::int32_t other_consumers = 0;  // Those in status.reservedFor that are not among these pods.
   };
 
   // A pod on a node, with its claims.
@@ -98,6 +99,8 @@ class Devices {
     std::vector<std::pair<AllocationPtr, std::int32_t>> counted;
   };
 
+  [[nodiscard]] DeviceAllocator::Outcome allocate(const Needs& needs,
+                                                  std::span<const DeviceAllocator::Wanted* const> wanted, NodeId id);
   // Null if there is no such object.
   [[nodiscard]] Claim* find_claim(const ObjectKey& key);
   [[nodiscard]] Holders& holders_on(NodeId id);
@@ -119,6 +122,9 @@ class Devices {
   std::unordered_map<NodeId, Holders> holders_;
   std::vector<Edit> edits_;
   std::uint64_t shared_allocations_ = 0;
+  // The allocator's work beyond the usual.
+  std::unordered_map<const Needs*, std::int64_t> excess_by_needs_;
+  std::unordered_map<std::string, std::int64_t> excess_by_namespace_;
 };
 
 }  // namespace bellows::fit

@@ -141,7 +141,7 @@ struct ClusterStateRegistry::State {
         each.state = Readiness::BeingDeleted;
       } else if (!running(*node, settings.templates) ||
                  (home == nullptr && lacks_gpus(*node, cluster, cluster_state.gpu_label) &&
-                  should_offer_gpus(*node, nullptr, {}))) {
+                  should_offer_gpus(*node, nullptr, {}, cluster))) {
         set_not_ready(each, result, now);
       }
       if (home != nullptr) {
@@ -163,8 +163,9 @@ struct ClusterStateRegistry::State {
   void find_template_and_starting_nodes(const TemplateCache::Sources& sources, std::size_t position, Members& members,
                                         ClusterStateUpdate& result, Now now) {
     for (NodeState& each : members.nodes) {
-      if (each.state == Readiness::Ready && lacks_gpus(*each.node, sources.cluster, sources.group.gpu_label) &&
-          should_offer_gpus(*each.node, &sources.group, members.nodes)) {
+      if (each.state == Readiness::Ready &&
+          lacks_gpus(*each.node, sources.cluster, sources.group.gpu_label, sources.group.declared->dra_driver) &&
+          should_offer_gpus(*each.node, &sources.group, members.nodes, sources.cluster)) {
         set_not_ready(each, result, now);
       }
     }

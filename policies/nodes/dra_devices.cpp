@@ -45,7 +45,8 @@ double size_of(const Device& device) {
 }
 
 double offered_size_of(const Device& device) {
-  return device.unsimulated == "consumesCounters" && text_attribute(device, "type") == "mig" ? 0 : size_of(device);
+  const std::string_view type = text_attribute(device, "type");
+  return type == "vfio" || (type == "mig" && device.unsimulated == "consumesCounters") ? 0 : size_of(device);
 }
 
 ResourceSlicePtr on_another_node(const ResourceSlice& slice) {

@@ -16,7 +16,7 @@ namespace bellows::nodes {
 
 // How much of a whole device it is: less than 1 for a MIG device.
 [[nodiscard]] double size_of(const Device& device);
-// The same, but 0 for a partition that is listed beside the device that it would be cut from.
+// The same, but 0 for a partition or a passthrough device that is listed beside the GPU that it would be made from.
 [[nodiscard]] double offered_size_of(const Device& device);
 
 // The slice as another node would publish it. No device of that node has the UUID or the serial number of one of these.

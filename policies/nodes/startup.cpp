@@ -154,18 +154,24 @@ WallTime end_of_wait(const Node& node, Sign sign, const NodeGroup& group, Durati
 
 }  // namespace
 
-bool lacks_gpus(const Node& node, const fit::Cluster& cluster, std::string_view gpu_label) {
+bool lacks_gpus(const Node& node, const fit::Cluster& cluster, std::string_view gpu_label,
+                std::string_view dra_driver) {
   const auto is_device = [](const ResourceList::Entry& each) {
     return is_extended_resource(each.first) && each.second > Quantity();
   };
-  return node.labels->find(gpu_label) != nullptr && std::ranges::none_of(node.allocatable, is_device) &&
-         !runs_device_claims(node, cluster) && !offers_accelerator(cluster.slices_on(node.name));
+  return (node.labels->find(gpu_label) != nullptr || (!dra_driver.empty() && cluster.knows_devices())) &&
+         std::ranges::none_of(node.allocatable, is_device) && !runs_device_claims(node, cluster) &&
+         !offers_accelerator(cluster.slices_on(node.name), dra_driver);
 }
 
-bool should_offer_gpus(const Node& node, const NodeGroup* group, const std::vector<NodeState>& nodes) {
-  return std::ranges::any_of(node.allocatable, is_accelerator, &ResourceList::Entry::first) ||
-         (group != nullptr && !group->declared->devices.empty()) ||
-         std::ranges::any_of(nodes, [](const NodeState& each) { return offers_accelerator(*each.node); });
+bool should_offer_gpus(const Node& node, const NodeGroup* group, const std::vector<NodeState>& nodes,
+                       const fit::Cluster& cluster) {
+  const bool declared = group != nullptr && (!group->declared->devices.empty() ||
+                                             (!group->declared->dra_driver.empty() && cluster.knows_devices()));
+  return declared || std::ranges::any_of(node.allocatable, is_accelerator, &ResourceList::Entry::first) ||
+         std::ranges::any_of(nodes, [&cluster](const NodeState& each) {
+           return offers_accelerator(*each.node) || offers_accelerator(cluster.slices_on(each.node->name));
+         });
 }
 
 Startup::Result Startup::judge(std::vector<NodeState>& nodes, TemplateCache& templates,

@@ -10,11 +10,14 @@
 
 namespace bellows::nodes {
 
-// Whether the node has the accelerator label and shows no sign of a device, as a resource or in a pod's claim.
-[[nodiscard]] bool lacks_gpus(const Node& node, const fit::Cluster& cluster, std::string_view gpu_label);
-// Whether such a node is known to be meant to offer them as a resource, which one with a DRA driver is not. `group` is
-// null for a node that is in none, and `nodes` are the group's.
-[[nodiscard]] bool should_offer_gpus(const Node& node, const NodeGroup* group, const std::vector<NodeState>& nodes);
+// Whether the node has the accelerator label, or its group names a DRA driver, and it shows no sign of a device: as a
+// resource, in a slice or in a pod's claim.
+[[nodiscard]] bool lacks_gpus(const Node& node, const fit::Cluster& cluster, std::string_view gpu_label,
+                              std::string_view dra_driver = {});
+// Whether such a node is known to be meant to offer them. `group` is null for a node that is in none, and `nodes` are
+// the group's.
+[[nodiscard]] bool should_offer_gpus(const Node& node, const NodeGroup* group, const std::vector<NodeState>& nodes,
+                                     const fit::Cluster& cluster);
 
 // A node is Ready before its agents have taken their taints off, and have added their labels and devices. Until then
 // the pods that it was added for do not fit it, and would trigger another scale-up. This finds such nodes in one group,

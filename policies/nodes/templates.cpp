@@ -27,7 +27,7 @@ const NodeState* best_of(const TemplateCache::Sources& sources, Eligible eligibl
     const std::tuple rank(
         each.state == Readiness::Ready,
         offers_accelerator(*each.node) || offers_accelerator(slices, sources.group.declared->dra_driver),
-        !slices.empty() && std::ranges::all_of(fit::pools_of(slices), fit::is_complete), each.node->created);
+        std::ranges::all_of(fit::pools_of(slices), fit::is_complete), each.node->created);
     if (best == nullptr || rank > best_rank) {
       best = &each;
       best_rank = rank;

@@ -32,7 +32,8 @@ std::optional<bool> answer_of(const std::string& expression, const ResourceSlice
     require_plain(program.error());
     return std::nullopt;
   }
-  const Result<bool, cel::EvaluationError> result = program->matches(slice, slice.devices.front());
+  std::int64_t work = 0;
+  const Result<bool, cel::EvaluationError> result = program->matches(slice, slice.devices.front(), work);
   if (!result) {
     require_plain(result.error().cause);
     require(slice.described || !result.error().undescribed, "only a described device leaves something out");

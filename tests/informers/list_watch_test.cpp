@@ -353,6 +353,17 @@ TEST(Informer, SaysOnceWhichVerbIsForbiddenAndGoesOnWhenItIsGranted) {
   }
 }
 
+TEST(Informer, StaysForbiddenThroughAnOutageIfItHasNeverListed) {
+  Fixture fixture({.kind = Kind::Deployment});
+  const FakeApi::FaultId forbidden = fixture.api.inject(lists, fault::Forbid{});
+  ASSERT_TRUE(fixture.reaches(Forbidden));
+  fixture.api.lift(forbidden);
+  fixture.api.inject({}, fault::Answer{status_response(503, "", "down")});
+  fixture.simulation.advance(5min);
+  EXPECT_THAT(fixture.seen->states, ElementsAre(Syncing, Forbidden));
+  EXPECT_THAT(fixture.status->report().problem, HasSubstr("down"));
+}
+
 TEST(Informer, NeverTakesARefusalForAnEmptyList) {
   for (const auto& [status, state] :
        std::map<int, CacheState>{{401, Stale}, {403, Forbidden}, {404, Stale}, {503, Stale}}) {

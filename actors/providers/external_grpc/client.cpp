@@ -251,11 +251,16 @@ void ExternalGrpcClient::read_price(const NodePtr& node, WallTime now, GroupDeta
   call<cloud::Price>(
       "PricingNodePrice", query,
       [then = std::move(done), found = std::move(known)](const GrpcResult<cloud::Price>& answer) mutable {
-        if (answer && (!std::isfinite(answer->price()) || answer->price() < 0)) {
+        if (answer && !(answer->price() >= 0 && answer->price() <= 1e12)) {
           found.hourly_price = failure(fmt::format("the external gRPC provider gives a price of {}", answer->price()));
         } else if (answer) {
           // A provider that knows no price may answer with an empty message.
           found.hourly_price = answer->price() > 0 ? std::optional<Result<double>>(answer->price()) : std::nullopt;
+        } else if (!found.hourly_price || !*found.hourly_price) {
+          // Without an answer the group may well have a price, so no replacement may rest on an estimate.
+          found.hourly_price = declines(answer.error())
+                                   ? std::nullopt
+                                   : std::optional<Result<double>>(failure("PricingNodePrice has not been answered"));
         }
         then(found);
       });

@@ -19,8 +19,8 @@ struct RatedNode {
   double memory = 0;
   double gpus = 0;
 
-  RatedNode(const Node& node, const NodeGroup& group, const PriceRates& rates)
-      : gpus(rates.gpu * idle_accelerators(Estimate{.nodes = 1}, node, group)) {
+  RatedNode(const Node& node, std::span<const ResourceSlicePtr> slices, const NodeGroup& group, const PriceRates& rates)
+      : gpus(rates.gpu * accelerators_of(node, slices, group)) {
     const auto amount = [&node](std::string_view name, auto read) {
       const Quantity* found = node.capacity.find(name);
       found = found != nullptr ? found : node.allocatable.find(name);
@@ -57,7 +57,8 @@ Prices prices_of(const ClusterState& cluster_state, const PriceRates& rates) {
     if (group.hourly_price && *group.hourly_price) {
       price.hourly = **group.hourly_price;
     } else if (group.node_template) {
-      price.hourly = RatedNode(*group.node_template->node, group, rates).total();
+      const Node& node = *group.node_template->node;
+      price.hourly = RatedNode(node, node.slices, group, rates).total();
       price.estimated = true;
     }
   }
@@ -65,10 +66,11 @@ Prices prices_of(const ClusterState& cluster_state, const PriceRates& rates) {
 }
 
 NodeCost cost_of(const NodeState& node, fit::NodeId id, const fit::ClusterSnapshot& snapshot,
-                 const ClusterState& cluster_state, const Prices& prices, const Settings& settings, WallTime now) {
+                 const ScaleDownInputs& inputs, const Prices& prices, const Settings& settings) {
+  const ClusterState& cluster_state = inputs.cluster_state;
   const NodeGroup no_group{.gpu_label = cluster_state.gpu_label};
   const NodeGroup& group = node.group ? cluster_state.groups[*node.group] : no_group;
-  const RatedNode rated(*node.node, group, settings.rates);
+  const RatedNode rated(*node.node, inputs.cluster.slices_on(node.node->name), group, settings.rates);
   const GroupPrice* own = node.group && !prices[*node.group].estimated ? &prices[*node.group] : nullptr;
   NodeCost cost{.price = own != nullptr ? own->hourly.value_or(rated.total()) : rated.total(),
                 .estimated = own == nullptr || !own->hourly};
@@ -77,7 +79,8 @@ NodeCost cost_of(const NodeState& node, fit::NodeId id, const fit::ClusterSnapsh
   double used = std::min(rated.cpu, settings.rates.core * static_cast<double>(requests.cpu) / 1000) +
                 std::min(rated.memory, settings.rates.gib * static_cast<double>(requests.memory) / bytes_per_gib);
   if (rated.gpus > 0) {
-    const std::optional<down::Utilization> busy = down::utilization_of(snapshot, id, settings.scale_down, group, now);
+    const std::optional<down::Utilization> busy =
+        down::utilization_of(snapshot, id, settings.scale_down, group, inputs.now.wall);
     used += busy && busy->gpu ? rated.gpus * std::min(busy->share, 1.0) : 0;
   }
   cost.requested = rated.total() > 0 ? cost.price * used / rated.total() : 0;

@@ -9,6 +9,8 @@
 
 namespace bellows::nodes {
 
+struct ScaleDownInputs;
+
 // What one node of a group costs for an hour.
 struct GroupPrice {
   std::optional<double> hourly;  // Empty if the group has neither a price of its own nor a template to estimate from.
@@ -32,8 +34,7 @@ struct NodeCost {
 
 // The snapshot has the node as `id`.
 [[nodiscard]] NodeCost cost_of(const NodeState& node, fit::NodeId id, const fit::ClusterSnapshot& snapshot,
-                               const ClusterState& cluster_state, const Prices& prices, const Settings& settings,
-                               WallTime now);
+                               const ScaleDownInputs& inputs, const Prices& prices, const Settings& settings);
 
 // "3.10", or "0.0043" for an amount that two decimals would hide.
 [[nodiscard]] std::string format_price(double amount);

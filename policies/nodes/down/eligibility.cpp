@@ -20,7 +20,7 @@ Step below_minimum(std::string_view amount, std::string_view flag) {
           fmt::format("without it the cluster would have less than the {} that {} asks for", amount, flag)};
 }
 
-// The share of the node's DRA accelerators that is allocated. Empty if it has none.
+// The share of the node's DRA accelerators that its pods have, expendable ones aside. Empty if it has none.
 template <class Ignored>
 std::optional<double> allocated_share(const fit::ClusterSnapshot& snapshot, fit::NodeId id, const NodeGroup& group,
                                       const Ignored& ignored, WallTime now) {
@@ -33,8 +33,7 @@ std::optional<double> allocated_share(const fit::ClusterSnapshot& snapshot, fit:
     offered = offered.value_or(0);
     if (each.user == nullptr || !ignored(*each.user)) {
       *offered += offered_size_of(*each.device);
-      allocated +=
-          each.allocated && (each.user == nullptr || !long_terminating(*each.user, now)) ? size_of(*each.device) : 0;
+      allocated += each.user != nullptr && !long_terminating(*each.user, now) ? size_of(*each.device) : 0;
     }
   }
   if (!offered) {

@@ -61,18 +61,46 @@ Write evict(const Pod& pod, const DrainSettings& settings) {
   return {.verb = Write::Verb::Create, .path = pod.path("eviction"), .body = boost::json::serialize(eviction)};
 }
 
-void EvictedPods::add(const std::vector<PodPtr>& pods, WallTime now) {
-  // A pod's time of creation is in whole seconds, by another clock.
-  since_ = since_.value_or(now - 2s);
+void EvictedPods::add(const std::vector<PodPtr>& pods, const fit::Cluster& cluster) {
+  std::set<std::string_view> added;
   for (const PodPtr& pod : pods) {
-    if (!pod->controller->uid.empty()) {
-      controllers_.insert(pod->controller->uid);
+    ++count_;
+    earlier_.insert(pod->uid);
+    if (const std::string& controller = pod->controller->uid; !controller.empty()) {
+      if (!lost_.contains(controller)) {
+        added.insert(controller);
+      }
+      // The successor of a terminating pod may be there already.
+      lost_[controller] += pod->terminating ? 0 : 1;
     }
+  }
+  const auto note = [&](const std::vector<PodPtr>& others) {
+    for (const PodPtr& pod : others) {
+      if (added.contains(pod->controller->uid)) {
+        earlier_.insert(pod->uid);
+      }
+    }
+  };
+  note(cluster.unbound());
+  for (const NodePtr& node : cluster.nodes()) {
+    note(cluster.pods_on(node->name));
   }
 }
 
 bool EvictedPods::succeeded_by(const Pod& pod) const {
-  return since_ && pod.created >= *since_ && controllers_.contains(pod.controller->uid);
+  return lost_.contains(pod.controller->uid) && !earlier_.contains(pod.uid);
+}
+
+bool EvictedPods::all_succeeded(const fit::Cluster& cluster) const {
+  std::map<std::string, std::int32_t> lacking = lost_;
+  for (const NodePtr& node : cluster.nodes()) {
+    for (const PodPtr& pod : cluster.pods_on(node->name)) {
+      if (succeeded_by(*pod)) {
+        --lacking[pod->controller->uid];
+      }
+    }
+  }
+  return std::ranges::all_of(lacking, [](const auto& each) { return each.second <= 0; });
 }
 
 bool evicts_daemon_set_pod(const Pod& pod, bool node_was_empty, const DrainSettings& settings) {

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "model/write.hpp"
+#include "policies/fit/cluster.hpp"
 #include "policies/fit/resources.hpp"
 #include "policies/nodes/cluster_state.hpp"
 
@@ -44,13 +46,16 @@ using EvictionRank = std::pair<bool, std::int64_t>;
 class EvictedPods {
  public:
   // Call before they are evicted.
-  void add(const std::vector<PodPtr>& pods, WallTime now);
-  [[nodiscard]] bool empty() const { return !since_; }
+  void add(const std::vector<PodPtr>& pods, const fit::Cluster& cluster);
+  [[nodiscard]] std::int32_t count() const { return count_; }
   [[nodiscard]] bool succeeded_by(const Pod& pod) const;
+  // Whether each controller has as many new pods on nodes as it has lost.
+  [[nodiscard]] bool all_succeeded(const fit::Cluster& cluster) const;
 
  private:
-  std::optional<WallTime> since_;
-  std::set<std::string> controllers_;  // Their UIDs.
+  std::int32_t count_ = 0;
+  std::map<std::string, std::int32_t> lost_;  // By the UID of a controller.
+  std::set<std::string> earlier_;             // The UIDs of the pods that those controllers had before.
 };
 
 [[nodiscard]] bool evicts_daemon_set_pod(const Pod& pod, bool node_was_empty, const DrainSettings& settings);

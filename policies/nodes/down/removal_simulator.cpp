@@ -62,9 +62,16 @@ std::optional<Step> RemovalSimulator::vacate(const std::vector<fit::NodeId>& nod
 Step RemovalSimulator::no_place_for(const Pod& pod) const {
   Step why{reason::NoPlaceToMovePods, fmt::format("pod {} fits on no node that would remain", pod.key().text())};
   // By its requests the pod may seem to fit, so say what else is in the way.
-  for (fit::NodeId id = 0; snapshot_.extra_check() != nullptr && id < destination_kind_.size(); ++id) {
-    if (destination_kind_[id] != DestinationKind::Never && snapshot_.check(pod, id).rule == fit::Rule::Extra) {
+  const bool may_seem_to_fit = snapshot_.extra_check() != nullptr || !pod.spec->resource_claims.empty();
+  for (fit::NodeId id = 0; may_seem_to_fit && id < destination_kind_.size(); ++id) {
+    const fit::Rule rule =
+        destination_kind_[id] == DestinationKind::Never ? fit::Rule::None : snapshot_.check(pod, id).rule;
+    if (rule == fit::Rule::Extra) {
       why.message += fmt::format(" ({} has room, but: {})", snapshot_.node(id).name, snapshot_.explain(pod, id));
+      break;
+    }
+    if (rule == fit::Rule::Unknown || rule == fit::Rule::ClaimUnusable) {
+      why.message += fmt::format(" ({})", snapshot_.explain(pod, id));
       break;
     }
   }

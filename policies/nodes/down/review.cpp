@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
 #include <ranges>
 
 #include <fmt/format.h>
@@ -175,6 +176,26 @@ struct Rules {
   }
 };
 
+// A claim keeps its devices until the last of its pods has gone. So the successor of the first cannot start before
+// then, and their budget has to let them all go at once.
+std::optional<Step> shared_claim_exceeds_budget(const std::vector<PodPtr>& moving, const Budgets& budgets) {
+  std::map<std::pair<const DisruptionBudget*, std::string_view>, std::int32_t> sharing;
+  for (const PodPtr& pod : moving) {
+    for (const PodResourceClaim& entry : pod->spec->resource_claims) {
+      for (const DisruptionBudget* budget : budgets.covering(*pod)) {
+        if (!entry.claim.empty() && disrupts(*pod, *budget) &&
+            ++sharing[{budget, entry.claim}] > budgets.left(*budget)) {
+          return blocks(reason::NotEnoughPdb, *pod,
+                        fmt::format("shares ResourceClaim {} with other pods, and PodDisruptionBudget {} does not let "
+                                    "them go together",
+                                    entry.claim, budget->key().text()));
+        }
+      }
+    }
+  }
+  return std::nullopt;
+}
+
 bool ignored(const Pod& pod, WallTime now) { return is_mirror_pod(pod) || long_terminating(pod, now); }
 
 }  // namespace
@@ -249,6 +270,9 @@ DrainReview review_pods(const std::vector<PodPtr>& pods_on_node, const ObjectSto
       return {.blocker = std::move(blocker)};
     }
     (belongs_to_daemon_set(*pod) ? review.daemon_set_pods : review.moving).push_back(pod);
+  }
+  if (std::optional<Step> blocker = shared_claim_exceeds_budget(review.moving, budgets)) {
+    return {.blocker = std::move(blocker)};
   }
   return review;
 }

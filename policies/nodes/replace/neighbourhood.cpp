@@ -45,7 +45,15 @@ class NeighbourhoodSearch {
     });
     for (std::size_t tried = 0; tried < std::min(proposals_.size(), in_.effort.tries); ++tried) {
       const Proposal& proposal = proposals_[cost::position_to_try(tried, in_.effort.tries, proposals_.size())];
-      if (std::optional<LocalReplacement> found = attempt(proposal)) {
+      const Proposal keeping = keeping_like_nodes(proposal);
+      if (keeping.combination == 0) {
+        continue;
+      }
+      if (std::optional<LocalReplacement> found = keeping.surplus >= -1e-9 ? attempt(keeping) : std::nullopt) {
+        return found;
+      }
+      if (std::optional<LocalReplacement> found =
+              keeping.combination != proposal.combination ? attempt(proposal) : std::nullopt) {
         return found;
       }
     }
@@ -98,6 +106,26 @@ class NeighbourhoodSearch {
         proposals_.push_back({combination, mix, affordable - mix.price});
       }
     }
+  }
+
+  // To keep a node saves as much as to replace it with one of its own group, and evicts none of its pods.
+  [[nodiscard]] Proposal keeping_like_nodes(Proposal proposal) const {
+    for (std::size_t at = 0; at < in_.old_nodes.size(); ++at) {
+      const OldNode& node = in_.old_nodes[at];
+      const auto offer =
+          std::ranges::find_if(offers_, [&node](const cost::Offer& each) { return each.group == node.group; });
+      if (!has(proposal.combination, at) || offer == offers_.end()) {
+        continue;
+      }
+      if (std::uint8_t& count = proposal.mix.counts.at(static_cast<std::size_t>(offer - offers_.begin())); count > 0) {
+        --count;
+        --proposal.mix.nodes;
+        proposal.mix.price = proposal.mix.nodes > 0 ? proposal.mix.price - offer->price : 0;
+        proposal.combination &= ~(1U << at);
+        proposal.surplus += offer->price - (1 - in_.min_saving) * node.price;
+      }
+    }
+    return proposal;
   }
 
   // The existing nodes that got a pod, or nothing if a pod found no room in some trial. The last trial stays in the

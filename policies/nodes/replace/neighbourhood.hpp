@@ -12,6 +12,7 @@ namespace bellows::nodes::replace {
 
 struct OldNode {
   fit::NodeId id = 0;
+  std::optional<std::size_t> group;
   double price = 0;
   std::span<const cost::TrialPod> pods;
 };
@@ -25,7 +26,7 @@ struct Effort {
 };
 
 struct Neighbourhood {
-  std::span<const OldNode> old_nodes;         // The first must go. One of the others that stays can take pods.
+  std::span<const OldNode> old_nodes;         // Each proposal begins with the first. One that stays can take pods.
   std::span<const fit::NodeId> destinations;  // Other existing nodes.
   std::span<const cost::Offer> offers;
   const ScaleUpLimits* headroom = nullptr;  // Null to disregard the limits.

@@ -118,7 +118,10 @@ void Proposals::note_prices(const SearchInputs& inputs) {
     return;
   }
   prices_ = std::move(prices);
+  searched_.reset();
   for (auto& [key, memory] : memory_) {
+    // What would be saved now has not held yet.
+    memory.proposed_since.reset();
     if (!std::exchange(memory.held_pods, {}).empty()) {
       memory.hold.reset();
     }
@@ -168,7 +171,9 @@ void Proposals::start_timers(std::vector<Replacement> found, Now now) {
 void Proposals::forget() {
   start_timers({}, {});
   blocked_.clear();
+  fleet_.reset();
   searched_.reset();
+  next_update_ = {};
 }
 
 void Proposals::take(std::size_t position) {

@@ -25,7 +25,7 @@ class Proposals {
   // `nodes` are from Surveyor::survey(), less what replacements under way have taken.
   void update(std::vector<SurveyedNode> nodes, SearchInputs inputs, down::Eligibility& eligibility,
               fit::ClusterSnapshot& snapshot, Now now);
-  // Drops the proposals, and their timers.
+  // Drops the proposals, their timers and the cost of the fleet.
   void forget();
 
   // The most saved for an eviction comes first.

@@ -20,6 +20,25 @@ constexpr std::int32_t pool_nodes_per_replacement = 10;
 // New nodes becoming ready start no iteration.
 constexpr Duration look_again_after = 5s;
 
+std::optional<Blocker> lack_of(const Priorities& priorities) {
+  const std::string object = fmt::format("ConfigMap {}", priority_config_map_name);
+  if (!priorities.present()) {
+    return Blocker{{reason::PriorityConfigMapMissing, object + " does not exist"}, object};
+  }
+  if (!priorities.defect().empty()) {
+    return Blocker{{reason::PriorityConfigMapInvalid, fmt::format("{} is invalid: {}", object, priorities.defect())},
+                   object};
+  }
+  return std::nullopt;
+}
+
+// Whether it takes the pods that a new node of its group would.
+bool like_new(const Node& node, const NodeGroupState& group) {
+  return !node.cordoned && group.node_template && std::ranges::all_of(node.taints, [&group](const Taint& taint) {
+    return !taint.bars() || std::ranges::count(group.node_template->node->taints, taint) > 0;
+  });
+}
+
 }  // namespace
 
 // One iteration's work.
@@ -45,7 +64,9 @@ class Replacer::Pass {
   ReplacementPlan run() && {
     list_spoken_for();
     under_way_.remove_if([this](ReplacementUnderWay& each) { return advance(each); });
-    const bool updated = trusted_ && (down_.judge_every_node || (may_act_ && now_.boot >= proposals_.next_update()));
+    // In a dry run, pending pods may stay so for good.
+    const bool updated = trusted_ && (down_.judge_every_node ||
+                                      ((may_act_ || inputs_.dry_run) && now_.boot >= proposals_.next_update()));
     if (updated) {
       update_proposals();
       list_spoken_for();
@@ -124,15 +145,17 @@ class Replacer::Pass {
 
   void end(const ReplacementUnderWay& replacement, const ReplacementUnderWay::Ended& ended) {
     ++(ended.given_up ? plan_.given_up : plan_.completed);
-    if (!ended.given_up) {
-      for (const NodeState& each : cluster_state_.nodes) {
-        const std::vector<PodPtr>& pods = down_.cluster.pods_on(each.node->name);
-        if (std::ranges::any_of(pods, [&](const PodPtr& pod) { return replacement.has_moved(*pod); })) {
-          proposals_.filled(*each.node, pods, now_);
-        }
+    for (const NodeState& each : cluster_state_.nodes) {
+      const std::vector<PodPtr>& pods = down_.cluster.pods_on(each.node->name);
+      if (std::ranges::any_of(pods, [&](const PodPtr& pod) { return replacement.has_moved(*pod); })) {
+        proposals_.filled(*each.node, pods, now_);
       }
+    }
+    if (!ended.given_up) {
       return;
     }
+    // Pods may have been waiting for one of its nodes.
+    recheck_at(now_.boot);
     if (!ended.group_at_fault.empty()) {
       // Long enough for the same nodes to be replaced from another group.
       const GroupOptions& options = settings_.group_defaults;
@@ -157,7 +180,12 @@ class Replacer::Pass {
       std::ranges::transform(each.old_nodes_left(), std::inserter(leaving, leaving.end()), &Node::name);
       std::ranges::move(each.destinations(), std::inserter(receiving, receiving.end()));
     }
+    const bool by_priority = std::ranges::count(settings_.scale_up.expanders, "priority") > 0;
+    const std::optional<Blocker> no_priorities = by_priority ? lack_of(inputs_.priorities) : std::nullopt;
     for (replace::SurveyedNode& node : nodes) {
+      if (node.may_go && !node.blocker) {
+        node.blocker = no_priorities;
+      }
       if (leaving.contains(node.node().name) && node.takes_pods && node.observed->group) {
         surveyor().eligibility().remove(*node.observed);
       }
@@ -165,7 +193,6 @@ class Replacer::Pass {
         node.may_go = node.takes_pods = false;
       }
     }
-    const bool by_priority = std::ranges::count(settings_.scale_up.expanders, "priority") > 0;
     std::vector<std::optional<std::int64_t>> priorities;
     for (const NodeGroupState& group : cluster_state_.groups) {
       priorities.push_back(by_priority ? inputs_.priorities.of(group.id) : std::nullopt);
@@ -184,7 +211,7 @@ class Replacer::Pass {
                               allowance_.until ? " before " + format_time(*allowance_.until) : "")};
   }
 
-  // The same for the nodes' own timers, and the delays after other scales.
+  // Why the proposal has to wait for a timer: its own, one of its nodes', or the delay after another scale.
   std::optional<Step> timer_of(const Proposals::Proposal& proposal) {
     std::optional<Step> why;
     Instant until = now_.boot;
@@ -268,7 +295,8 @@ class Replacer::Pass {
       const NodeState* node = each.replacement.evictions == 0
                                   ? replace::find_node(each.replacement.old_nodes.front()->name, cluster_state_)
                                   : nullptr;
-      if (on && node != nullptr && node->group && !surveyor().leaving(*node)) {
+      if (on && node != nullptr && node->group && !surveyor().leaving(*node) &&
+          like_new(*node->node, cluster_state_.groups[*node->group])) {
         empty_nodes_[cluster_state_.groups[*node->group].id].push_back(node);
       }
     }
@@ -439,7 +467,9 @@ std::vector<CancelledDrain> Replacer::give_nodes_back(PendingPods& pending, std:
   std::vector<CancelledDrain> cancelled;
   for (ReplacementUnderWay& replacement : under_way_) {
     const auto is_other = [&replacement](const PodPtr& pod) { return !replacement.has_moved(*pod); };
-    const auto moved = std::ranges::stable_partition(pending.needing_nodes, is_other);
+    auto moved = std::ranges::stable_partition(pending.needing_nodes, is_other);
+    // Any beyond the evicted are new replicas, and need new nodes.
+    moved.advance(std::max<std::ptrdiff_t>(std::ssize(moved) - replacement.evictions(), 0));
     const std::optional<std::string> node =
         moved.empty() ? std::nullopt : replacement.give_back(*moved.front(), removals, now);
     if (node) {

@@ -290,7 +290,7 @@ class ReplacementSearch {
     std::vector<OldNode> old_nodes;
     old_nodes.reserve(nodes.size());
     for (const SearchNode* node : nodes) {
-      old_nodes.push_back({node->surveyed->id, node->surveyed->cost.price, node->pods});
+      old_nodes.push_back({node->surveyed->id, node->group(), node->surveyed->cost.price, node->pods});
     }
     const std::vector<fit::NodeId> destinations = destinations_for(nodes, pool);
     const fit::ClusterSnapshot::Mark before = snapshot_.mark();

@@ -64,6 +64,18 @@ std::optional<Blocker> Surveyor::blocker(const NodeState& node) const {
   return std::nullopt;
 }
 
+std::optional<Step> Surveyor::minimum_reached(const std::vector<NodePtr>& nodes) const {
+  down::Eligibility after = eligibility_;
+  for (const NodePtr& node : nodes) {
+    const NodeState& state = *find_node(node->name, inputs_.cluster_state);
+    if (std::optional<Step> why = after.minimum_reached(state)) {
+      return why;
+    }
+    after.remove(state);
+  }
+  return std::nullopt;
+}
+
 bool Surveyor::takes_pods(const NodeState& node) const {
   return node.state == Readiness::Ready && !eligibility_.leaving(node) && !is_virtual(*node.node);
 }
@@ -77,8 +89,8 @@ std::vector<SurveyedNode> Surveyor::survey(const fit::ClusterSnapshot& snapshot)
     if (!id || is_virtual(node)) {
       continue;
     }
-    SurveyedNode& each = nodes.emplace_back(SurveyedNode{
-        &observed, *id, cost_of(observed, *id, snapshot, inputs_.cluster_state, prices_, settings_, inputs_.now.wall)});
+    SurveyedNode& each =
+        nodes.emplace_back(SurveyedNode{&observed, *id, cost_of(observed, *id, snapshot, inputs_, prices_, settings_)});
     each.takes_pods = takes_pods(observed) && !snapshot.removed(*id);
     // A node on which pods are expected has more to move than it seems to.
     each.may_go = each.takes_pods && (observed.group || !in_control_plane(node)) &&

@@ -36,6 +36,8 @@ class Surveyor {
 
   // What keeps the node from being drained now, if anything.
   [[nodiscard]] std::optional<Blocker> blocker(const NodeState& node) const;
+  // The minimum that the removal of all these managed nodes would break.
+  [[nodiscard]] std::optional<Step> minimum_reached(const std::vector<NodePtr>& nodes) const;
   [[nodiscard]] bool takes_pods(const NodeState& node) const;
   [[nodiscard]] bool leaving(const NodeState& node) const { return eligibility_.leaving(node); }
   // Every node that the snapshot has, virtual ones aside.

@@ -69,9 +69,12 @@ std::optional<ReplacementUnderWay::Ended> ReplacementUnderWay::advance(const Ste
         (giving_back == nullptr || down.now.boot < giving_back->until)) {
       return std::nullopt;
     }
-    if (giving_back != nullptr || !gone) {
+    if (!gone) {
       return Ended{
           giving_back != nullptr ? giving_back->why : fmt::format("the drain of {} failed", left_.front()->name), true};
+    }
+    if (giving_back != nullptr) {
+      stopped_ = giving_back->why;
     }
     stage_ = AwaitingTurn{};
   }
@@ -145,8 +148,9 @@ Result<bool> ReplacementUnderWay::follow(Purchase& purchase, const StepInputs& i
     const NodeState* node = find_node(name, cluster_state);
     return node != nullptr && node->state == Readiness::Ready;
   });
-  if (ready == purchase.count) {
-    return true;
+  // A stale cache does not show the nodes that have come.
+  if (ready == purchase.count || !inputs.scale_down.caches.live()) {
+    return ready == purchase.count;
   }
   const bool none_coming =
       purchase.unbought == 0 && group.upcoming == 0 && now.boot > purchase.bought_at + cache_patience;
@@ -176,8 +180,11 @@ std::optional<ReplacementUnderWay::Ended> ReplacementUnderWay::await_turn(Awaiti
   };
   // Until a pod has been evicted, it is all or nothing. After that the new nodes stay, so each old one is worth
   // draining.
-  bool worth_draining = !evicted_.empty();
+  bool worth_draining = evicted_.count() > 0;
   if (!worth_draining && std::ranges::none_of(left_, blocked)) {
+    if (const std::optional<Step> why = inputs.surveyor.minimum_reached(left_)) {
+      return Ended{why->message, true};
+    }
     if (std::optional<std::string> why = lost_saving(inputs)) {
       return Ended{std::move(why)};
     }
@@ -208,7 +215,7 @@ std::optional<std::string> ReplacementUnderWay::lost_saving(const StepInputs& in
   double old_price = 0;
   for (const NodePtr& each : left_) {
     old_price += cost_of(*state_of(each, cluster_state), inputs.snapshot.id_of(each->name).value(), inputs.snapshot,
-                         cluster_state, inputs.prices, inputs.settings, inputs.scale_down.now.wall)
+                         inputs.scale_down, inputs.prices, inputs.settings)
                      .price;
   }
   double new_price = 0;
@@ -255,7 +262,7 @@ void ReplacementUnderWay::drain_first(const StepInputs& inputs, Actions& actions
   std::vector<PodPtr> moving;
   std::ranges::copy_if(inputs.scale_down.cluster.pods_on(node.node->name), std::back_inserter(moving),
                        [now](const PodPtr& pod) { return needs_new_place(*pod, now); });
-  evicted_.add(moving, now);
+  evicted_.add(moving, inputs.scale_down.cluster);
   actions.removals.push_back(removal_for(replacement_, node, !moving.empty(), now));
   stage_ = Draining{};
 }

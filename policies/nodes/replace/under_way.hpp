@@ -61,6 +61,7 @@ class ReplacementUnderWay {
 
   // Whether the pod seems to take the place of one that this replacement has evicted.
   [[nodiscard]] bool has_moved(const Pod& pod) const { return evicted_.succeeded_by(pod); }
+  [[nodiscard]] std::int32_t evictions() const { return evicted_.count(); }
   // Such a pod has found no node. Returns the node to give back to it, unless that is too late.
   [[nodiscard]] std::optional<std::string> give_back(const Pod& pod, std::span<const RemovalUnderWay> removals,
                                                      Now now);

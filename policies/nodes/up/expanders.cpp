@@ -205,8 +205,12 @@ Choice choose(std::span<const Option> options, const std::vector<std::string>& c
       break;
     }
   }
-  // The scheduler does not pack as the estimate did, and the gaps that it leaves cost least on few, large nodes.
-  if (std::ranges::any_of(left, [&left](const Option* each) { return each->nodes != left.front()->nodes; })) {
+  // The scheduler does not pack as the estimate did, and the gaps that it leaves cost least on few, large nodes. After
+  // other expanders alone, the groups that are left may differ widely in what they waste.
+  const bool equally_cheap =
+      std::ranges::any_of(chain, [](const std::string& name) { return name == "least-waste" || name == "price"; });
+  if (equally_cheap &&
+      std::ranges::any_of(left, [&left](const Option* each) { return each->nodes != left.front()->nodes; })) {
     follow(least_nodes(left, inputs));
   }
   if (left.size() > 1) {

@@ -42,9 +42,9 @@ double share_of_device(std::string_view resource, double offered, const Node& no
   return slices > 0 ? share * std::min(slices / mig_slices_per_gpu, 1.0) : share;
 }
 
-double dra_accelerators(const Node& node, const NodeGroup& group) {
+double dra_accelerators(std::span<const ResourceSlicePtr> slices, const NodeGroup& group) {
   double offered = 0;
-  for (const ResourceSlicePtr& slice : node.slices) {
+  for (const ResourceSlicePtr& slice : slices) {
     for (const Device& device : slice->devices) {
       offered += is_accelerator_driver(slice->driver, group.declared->dra_driver) ? offered_size_of(device) : 0;
     }
@@ -63,9 +63,8 @@ double unoffered_devices(const Node& node, const NodeGroup& group) {
                    label_of(node, group.gpu_label).empty() ? 0.0 : 1.0});
 }
 
-}  // namespace
-
-double idle_accelerators(const Estimate& estimate, const Node& node, const NodeGroup& group) {
+double idle_devices(const Estimate& estimate, const Node& node, std::span<const ResourceSlicePtr> slices,
+                    const NodeGroup& group) {
   double idle = 0;
   bool offers_any = false;
   for (const auto& [name, amount] : node.allocatable) {
@@ -79,7 +78,7 @@ double idle_accelerators(const Estimate& estimate, const Node& node, const NodeG
   }
   // A device plugin and a DRA driver on one node offer the same devices.
   if (!offers_any) {
-    const double in_slices = dra_accelerators(node, group);
+    const double in_slices = dra_accelerators(slices, group);
     idle = (in_slices > 0 ? in_slices : unoffered_devices(node, group)) * estimate.nodes;
   }
   for (const auto& [driver, claimed] : estimate.devices_claimed) {
@@ -89,6 +88,16 @@ double idle_accelerators(const Estimate& estimate, const Node& node, const NodeG
     }
   }
   return idle;
+}
+
+}  // namespace
+
+double idle_accelerators(const Estimate& estimate, const Node& node, const NodeGroup& group) {
+  return idle_devices(estimate, node, node.slices, group);
+}
+
+double accelerators_of(const Node& node, std::span<const ResourceSlicePtr> slices, const NodeGroup& group) {
+  return idle_devices({.nodes = 1}, node, slices, group);
 }
 
 }  // namespace bellows::nodes

@@ -30,23 +30,30 @@ class ReplacementDrain : public testing::Test, public NodesFixture {
   }
 
   // One that the scheduler has not looked at yet.
-  void add_successor() {
-    add_pod(
-        "successor", "2", "",
-        fmt::format(R"({{"metadata":{{"creationTimestamp":"{}"}},"status":null}})", format_time(simulation.wall())));
-  }
+  void add_successor() { add_pod("successor", "2", "", R"({"status":null})"); }
 };
 
 TEST_F(ReplacementDrain, EvictsTheLargestFirstAndKeepsTheNodeUntilTheirSuccessorsAreBound) {
   ASSERT_TRUE(await_evictions());
   EXPECT_THAT(evicted, ElementsAre("b-large", "c-medium", "a-small"));
+  add_pod("second", "1", "cheap-0");
+  add_pod("third", "500m", "cheap-0");
+  simulation.advance(30s);
   add_successor();
-  simulation.advance(1min);
+  simulation.advance(30s);
   EXPECT_THAT(deleted, IsEmpty());
   api.patch(shop(Kind::Pod, "successor"), R"({"spec":{"nodeName":"cheap-0"}})");
   simulation.advance(10s);
   EXPECT_THAT(deleted, ElementsAre("dear-0"));
   EXPECT_EQ(size("cheap"), 1);
+}
+
+TEST_F(ReplacementDrain, WaitsOnlySoLongForSuccessorsThatAreNeverCreated) {
+  ASSERT_TRUE(await_evictions());
+  simulation.advance(119s);
+  EXPECT_THAT(deleted, IsEmpty());
+  simulation.advance(15s);
+  EXPECT_THAT(deleted, ElementsAre("dear-0"));
 }
 
 TEST_F(ReplacementDrain, GivesTheNodeBackIfASuccessorStaysUnbound) {

@@ -138,6 +138,15 @@ TEST_F(ExternalGrpc, ErrorsAboutSeveralGroupsStopNoOther) {
   EXPECT_TRUE(has_step("c", "ProviderUnavailable", "Unavailable"));
 }
 
+TEST_F(ExternalGrpc, APriceThatIsNotAnsweredIsInDoubtAndStopsNoScaleUp) {
+  api.inject({.path_has = "PricingNodePrice"}, fault::Answer{{.status = 200, .grpc = {14}}});
+  add_pod("web", "3");
+  start("a");
+  simulation.advance(1min);
+  EXPECT_THAT(calls, ElementsAre("pool +1"));
+  EXPECT_TRUE(has_step("pool", "InvalidPrice", "PricingNodePrice has not been answered"));
+}
+
 TEST_F(ExternalGrpc, ANewLeaderDoesNotRepeatARaiseToTheMinimumThatIsStillUnderWay) {
   options.nodes.settings.scale_up.enforce_min_size = true;
   options.nodes.external_grpc.timeout = 30s;

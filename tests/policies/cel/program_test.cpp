@@ -25,7 +25,8 @@ std::string answer(const std::string& expression, const ResourceSlicePtr& slice 
   if (!program) {
     return "refused: " + program.error();
   }
-  const Result<bool, EvaluationError> result = program->matches(*slice, slice->devices.front());
+  std::int64_t work = 0;
+  const Result<bool, EvaluationError> result = program->matches(*slice, slice->devices.front(), work);
   if (!result) {
     return (result.error().undescribed ? "undescribed: " : "failed: ") + result.error().cause;
   }
@@ -109,6 +110,8 @@ TEST(DeviceSelectors, HaveLimitsOnLengthNestingAndCost) {
   EXPECT_EQ(answer(loops(3)), "true");
   EXPECT_THAT(answer(loops(30) + " || true"), HasSubstr("costs more than the limit"));
   EXPECT_THAT(answer("cel.bind(x, 'x', " + repeated("cel.bind(x, x + x, ", 60) + "x == ''" + repeated(")", 61)),
+              HasSubstr("costs more than the limit"));
+  EXPECT_THAT(answer("cel.bind(v, semver('1.0.0-a" + repeated(".a", 2000) + "'), [0,1,2,3,4].all(x, v == v))"),
               HasSubstr("costs more than the limit"));
   EXPECT_THAT(answer(repeated("'a'.matches('a{999}') || ", 20) + "true"), HasSubstr("patterns are too large"));
 }

@@ -354,6 +354,28 @@ TEST(DeviceAccounting, RollbackRestoresEveryVerdict) {
   EXPECT_GT(seen.size(), 100);
 }
 
+TEST(DeviceClaims, ThatTakeTooMuchWorkStopThemselvesAndThenOnlyTheirNamespace) {
+  const std::string digits = "[0,1,2,3,4,5,6,7,8,9]";
+  std::vector<ObjectPtr> objects{
+      slice({.devices = 400}), claim_template(),
+      edited(as<ResourceClaimTemplate>(claim_template()), [](Object& copy) { copy.ns = "other"; })};
+  for (int index = 0; index < 5; ++index) {
+    const std::string costly =
+        selecting(fmt::format("{0}.all(x, {0}.all(y, {0}.all(z, z > -{1})))", digits, index + 1));
+    objects.push_back(claim_template(gpus(1, costly), std::to_string(index)));
+  }
+  const Cluster cluster = dra_cluster(objects);
+  const ClusterSnapshot snapshot(cluster);
+  const PodPtr plain = pod({.spec = from_template()});
+  for (int index = 0; index < 5; ++index) {
+    EXPECT_TRUE(snapshot.check(*plain, 0).fits());
+    const PodPtr costly = pod({.spec = from_template(std::to_string(index))});
+    EXPECT_THAT(snapshot.explain(*costly, 0), testing::HasSubstr("too much work"));
+  }
+  EXPECT_TRUE(snapshot.check(*plain, 0).unknown());
+  EXPECT_TRUE(snapshot.check(*pod({.ns = "other", .spec = from_template()}), 0).fits());
+}
+
 // Tries every subset of the devices for every alternative. `value` is that of the one constraint, once it has one.
 bool solvable(const DeviceProblem& problem, std::size_t request, unsigned used, std::optional<std::int32_t> value) {
   if (request == problem.requests.size()) {
@@ -405,7 +427,8 @@ TEST(DeviceSearch, FindsASolutionWheneverThereIsOne) {
   int solved = 0;
   for (int round = 0; round < 2000; ++round) {
     const DeviceProblem problem = random_problem(random);
-    const bool found = search_devices(problem).has_value();
+    std::int64_t work = 0;
+    const bool found = search_devices(problem, work).has_value();
     ASSERT_EQ(found, solvable(problem, 0, 0, {})) << round;
     solved += found ? 1 : 0;
   }

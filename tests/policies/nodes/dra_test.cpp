@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "policies/cluster_api/description.hpp"
+#include "policies/nodes/cost/prices.hpp"
 #include "policies/nodes/requests.hpp"
 #include "policies/nodes/up/balance.hpp"
 #include "policies/nodes/up/idle_accelerators.hpp"
@@ -109,8 +110,23 @@ TEST(DraNodes, AreStartingUntilEverySliceHasCome) {
     fixture.add(slice({.node = "new", .devices = 1, .first = 1, .slices = 2}));
     EXPECT_EQ(fixture.state_of("new"), Readiness::Ready);
     EXPECT_EQ(fixture.state_of("never", 10min - 1s), Readiness::NotStarted);
-    EXPECT_EQ(fixture.state_of("never", 1s), Readiness::Ready);
+    EXPECT_EQ(fixture.state_of("never", 1s), declared ? Readiness::NotStarted : Readiness::Ready);
+    EXPECT_EQ(fixture.state_of("never", 5min), declared ? Readiness::Unready : Readiness::Ready);
   }
+}
+
+TEST(DraNodes, WithTheAcceleratorLabelAndWithoutTheSlicesOfTheOthersAreUnready) {
+  DraGroup fixture({slice({.node = "old"})});
+  fixture.add_node("old", 24h);
+  fixture.add_node("broken", 1h, {with_label("cluster-api/accelerator", "a100")});
+  EXPECT_EQ(fixture.state_of("broken"), Readiness::Unready);
+}
+
+TEST(DraTemplates, LackOtherDevicesThatOnlyAnOlderNodeHas) {
+  DraGroup fixture({slice({.node = "old", .driver = "dra.net"})});
+  fixture.add_node("old", 24h);
+  fixture.add_node("new", 1h);
+  EXPECT_TRUE(fixture.cluster_state().node_template.value().node->slices.empty());
 }
 
 TEST(DraNodes, WaitForNoSliceThatBellowsCannotRead) {
@@ -126,7 +142,6 @@ TEST(DraKinds, KeepNoViewFromBeingLiveWhenTheyAreRefusedAndAreNotWatchedWhenTurn
   for (const Kind kind : View::kinds({}, {})) {
     view.apply({kind, is_dra(kind) ? CacheState::Forbidden : CacheState::Live, !is_dra(kind)}, {});
   }
-  view.apply({Kind::ResourceClaim, CacheState::Syncing}, {});
   EXPECT_TRUE(view.synced() && view.caches_live());
   view.apply({Kind::ResourceClaim, CacheState::Stale, true}, {});
   EXPECT_FALSE(view.caches_live());
@@ -236,6 +251,53 @@ TEST(DraScaleDowns, GoByTheShareOfGpusAllocatedAndNeedFreeOnesElsewhere) {
     EXPECT_EQ(plan.removals.empty() ? world.last_decision.at("a").reason : plan.removals[0].decision.reason,
               row.reason);
   }
+}
+
+// The managed node a and the unmanaged b have four GPUs each.
+struct GpuNodes : down::test::World {
+  explicit GpuNodes(const std::vector<ObjectPtr>& more) {
+    add_with_dra(cluster, {slice({.devices = 4}), slice({.node = "b", .devices = 4})});
+    add_with_dra(cluster, more);
+    add_node({.name = "a"});
+    add_node({.name = "b"}, std::nullopt);
+  }
+};
+
+TEST(DraScaleDowns, NeedABudgetThatLetsThePodsOfOneClaimGoTogether) {
+  for (const auto& [allowed, removed] : {std::pair{"1", 0}, {"2", 1}}) {
+    GpuNodes world({resource_claim({.status = allocated("a", {0}, {"one", "two"})})});
+    world.add(down::test::budget({.allowed = allowed}));
+    for (const char* name : {"one", "two"}) {
+      world.add_pod({.name = name, .node = "a", .spec = claiming()});
+    }
+    EXPECT_EQ(world.ripe_plan().removals.size(), removed) << allowed;
+  }
+}
+
+TEST(DraScaleDowns, AreNotHeldByTheClaimOfAnExpendablePod) {
+  GpuNodes world({resource_claim({.status = allocated("a", {0, 1, 2, 3}, {"filler"})})});
+  world.add_pod({.name = "filler", .node = "a", .spec = "'priority':-11," + claiming()});
+  EXPECT_EQ(world.ripe_plan().removals.size(), 1);
+}
+
+TEST(DraScaleDowns, NameTheSelectorThatCannotBeJudged) {
+  GpuNodes world(pod_with_own_claim({.node = "a", .owner = "ReplicaSet"}));
+  add_with_dra(world.cluster, {claim_template(gpus(1, selecting("device.driver.reverse() == device.driver")))});
+  world.plan();
+  EXPECT_THAT(world.last_decision.at("a").message, HasSubstr("`device.driver.reverse() == device.driver`"));
+}
+
+TEST(DraPrices, CountTheGpusInANodesSlicesAndThoseThatItsPodsHave) {
+  GpuNodes world(pod_with_own_claim({.node = "a", .owner = "ReplicaSet"}));
+  add_with_dra(world.cluster, {edited(slice({.first = 4}), [](ResourceSlice& passthrough) {
+                 for (Device& device : passthrough.devices) {
+                   device.attributes["type"] = std::string("vfio");
+                 }
+               })});
+  world.settings.rates = {.core = 0, .gib = 0, .gpu = 1};
+  const NodeCost cost = cost_of(world.cluster_state.nodes[0], 0, fit::ClusterSnapshot(world.cluster), world.inputs,
+                                prices_of(world.cluster_state, world.settings.rates), world.settings);
+  EXPECT_EQ(std::pair(cost.price, cost.requested), std::pair(4.0, 1.0));
 }
 
 TEST(DraScaleDowns, GoByCpuAndMemoryOnANodeWhoseDevicesAreNoAccelerators) {

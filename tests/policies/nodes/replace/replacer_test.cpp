@@ -134,17 +134,68 @@ TEST(Replacement, RemovesAWellUsedNodeWhosePodsFitElsewhereAndPrefersFewEviction
   EXPECT_EQ(std::pair(fleet.bought, fleet.evictions), std::pair(0, 2));
 }
 
-TEST(Replacement, SeveralNodesBecomeOneAndEachPodMovesOnce) {
-  Fleet fleet;
-  fleet.settings.replacement.enabled = true;
-  fleet.add_group({.id = "large", .cores = 16, .gib = 64, .price = 0.8});
-  fleet.add_group({.id = "small", .price = 0.3});
-  for (int index = 0; index < 5; ++index) {
-    fleet.add_workload({.name = fmt::format("app{}", index), .node = fleet.add_node("small"), .cpu = "2500m"}, 1);
+// Five small nodes for 1.50 run a pod each, which one large node for 0.80 would hold.
+class ReplacingSeveral : public testing::Test, public Fleet {
+ protected:
+  ReplacingSeveral() {
+    settings.replacement.enabled = true;
+    add_group({.id = "large", .cores = 16, .gib = 64, .price = 0.8});
+    add_group({.id = "small", .price = 0.3});
+    for (int index = 0; index < 5; ++index) {
+      add_workload({.name = fmt::format("app{}", index), .node = add_node("small"), .cpu = "2500m"}, 1);
+    }
   }
-  ASSERT_TRUE(fleet.run_until([&] { return fleet.completed > 0; }));
-  EXPECT_EQ(fleet.sizes(), "large:1");
-  EXPECT_EQ(std::tuple(fleet.bought, fleet.evictions, fleet.completed), std::tuple(1, 5, 1));
+};
+
+TEST_F(ReplacingSeveral, EachPodMovesOnce) {
+  ASSERT_TRUE(run_until([this] { return completed > 0; }));
+  EXPECT_EQ(std::tuple(sizes(), bought, evictions, completed), std::tuple("large:1", 1, 5, 1));
+}
+
+TEST_F(ReplacingSeveral, ANewLeaderFinishesWithTheNodeThatWasBought) {
+  ASSERT_TRUE(run_until([this] { return !removed.empty(); }));
+  change_leader();
+  ASSERT_TRUE(run_to_rest(1h));
+  EXPECT_EQ(std::tuple(sizes(), bought, evictions), std::tuple("large:1", 1, 5));
+}
+
+TEST_F(ReplacingSeveral, OneThatIsGivenUpHalfwayIsNotUndone) {
+  ASSERT_TRUE(run_until([this] { return evictions > 0; }));
+  change(nullptr,
+         down::test::budget({.selector = "{'matchExpressions':[{'key':'app','operator':'NotIn','values':['app0']}]}",
+                             .allowed = "0"}));
+  run_for(3h);
+  EXPECT_EQ(std::tuple(sizes(), bought, evictions, given_up), std::tuple("large:1 small:4", 1, 1, 1));
+}
+
+TEST_F(ReplacingSeveral, NoneIsDrainedIfTheMinimumSizeWouldKeepSome) {
+  ASSERT_TRUE(run_until([this] { return bought > 0; }));
+  group("small").min = 4;
+  ASSERT_TRUE(run_to_rest(1h));
+  EXPECT_EQ(std::pair(sizes(), evictions), std::pair(std::string("small:5"), 0));
+}
+
+TEST_F(Replacing, ASavingThatAChangeOfPriceBringsMustHoldToo) {
+  add_group({.id = "typo", .price = 0.9});
+  run_for(9min);
+  group("typo").hourly_price = 0.09;
+  run_for(9min);
+  EXPECT_EQ(bought, 0);
+}
+
+TEST_F(Replacing, ACordonedEmptyNodeIsNotTakenForANewOne) {
+  const NodePtr spare = nodes().at(add_node("small"));
+  change(spare, edited(spare, [](Node& node) { node.cordoned = true; }));
+  ASSERT_TRUE(run_until([this] { return completed + given_up > 0; }));
+  EXPECT_EQ(std::pair(bought, given_up), std::pair(1, 0));
+}
+
+TEST_F(Replacing, ADryRunHasAReportThoughAPodIsPending) {
+  dry_run = true;
+  add_workload({.name = "late", .cpu = "15"}, 1);
+  run_for(1min);
+  ASSERT_NE(last().replacement.cost, nullptr);
+  EXPECT_DOUBLE_EQ(report().fleet.hourly, 1);
 }
 
 TEST_F(Replacing, DaemonSetsCountAgainstTheNewNode) {
@@ -205,6 +256,8 @@ TEST(Replacement, TheReportSaysWhatEachBlockerKeeps) {
            {"NodeGroupMinSizeReached", "large", [](Fleet& fleet) { fleet.group("large").min = 1; }},
            {"GroupPaused", "small", [](Fleet& fleet) { fleet.group("small").paused = true; }},
            {"ScaleDownDisabled", "", [](Fleet& fleet) { fleet.settings.scale_down.enabled = false; }},
+           {"PriorityConfigMapMissing", "ConfigMap cluster-autoscaler-priority-expander",
+            [](Fleet& fleet) { fleet.settings.scale_up.expanders = {"priority"}; }},
            {"ReplacementBudgetReached", "--replace-budget",
             [](Fleet& fleet) { fleet.settings.replacement.budgets = {parse_replacement_budget("0").value()}; }}}) {
     SCOPED_TRACE(row.reason);
@@ -290,6 +343,13 @@ TEST_F(Replacing, APodThatLosesItsRoomDuringTheDrainGetsItsOldNodeBackAndNoNewOn
   run_for(30s);
   EXPECT_EQ(std::tuple(sizes(), bought, pending(), given_up), std::tuple("large:1 small:1", 1, 0, 1));
   EXPECT_THAT(tainted(deletion_taint), IsEmpty());
+}
+
+TEST_F(Replacing, NewReplicasGetNodesAtOnceWhileAnOldNodeIsGivenBack) {
+  ASSERT_TRUE(run_until([this] { return evictions > 0; }));
+  scale("web", 60);
+  run_for(tick);
+  EXPECT_GT(bought, 1);
 }
 
 TEST(Replacement, ANewLeaderAtAnyStepLeavesNothingOverAndBuysNoSecondNode) {

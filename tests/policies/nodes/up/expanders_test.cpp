@@ -61,6 +61,7 @@ TEST(Expanders, EachNarrowsWhatTheOneBeforeLeft) {
       {"spare cpu is waste", {"least-waste"}, {option("a", 1, 8, 1), option("b", 1, 4, 1, 4)}, {"b"}, {"LeastWaste"}},
       {"waste is a share", {"least-waste"}, {option("a", 3, 2, 6), option("b", 1, 8, 6)}, {"a"}, {"LeastWaste"}},
       {"a last tie", {"least-waste"}, equally_full, {"big"}, {"LeastWaste", "LeastNodes"}},
+      {"a last tie of another", {"most-pods"}, equally_full, {"small", "big"}, {"MostPods", "Random"}},
       {"a tie in that too",
        {"least-waste"},
        {option("a", 1, 8, 8), option("b", 1, 8, 8)},

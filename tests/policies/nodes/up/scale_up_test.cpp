@@ -117,6 +117,39 @@ TEST(PendingPods, AYoungGpuPodHoldsBackOnlyGpuPodsAndSaysWhenThatEnds) {
   EXPECT_EQ(scene.triaged.next_eligible, std::nullopt);
 }
 
+TEST(PendingPods, OneThatLosesItsPlaceWaitsOnlyWhileTheSchedulerFillsNewNodes) {
+  struct Case {
+    std::string_view name;
+    std::string reason;
+    Duration node_age = 14s;
+    std::optional<Duration> lost_for = 59s;  // Empty if it never had a place.
+    bool other_pod_waits = true;
+  };
+  const std::vector<Case> cases{
+      {"a node has just come", "WaitingForScheduler"},
+      {"no node has come for a while", "needing_nodes", 15s},
+      {"it has waited long", "needing_nodes", 14s, 60s},
+      {"it never had a place", "needing_nodes", 14s, std::nullopt},
+      {"the scheduler has placed all others", "needing_nodes", 14s, 59s, false},
+  };
+  for (const Case& row : cases) {
+    SCOPED_TRACE(row.name);
+    ScaleUpFixture scene;
+    const NodePtr node =
+        edited(fit::test::node({.name = "new"}), [&](Node& each) { each.created = scene.now.wall - row.node_age; });
+    scene.cluster_state.nodes.push_back({node, Readiness::Ready});
+    scene.add(node);
+    scene.add_pods(1, {.name = "bound", .node = "new", .cpu = "2"});
+    scene.add_pods(row.other_pod_waits ? 1 : 0, {.name = "small", .cpu = "1"});
+    scene.add_pods(1, {.name = "large", .cpu = "3"});
+    if (row.lost_for) {
+      const PodPtr large = edited(fit::test::pod({}), [](Pod& pod) { pod.uid = "large"; });
+      scene.placements = {{large, {}, scene.now.wall - *row.lost_for}};
+    }
+    EXPECT_EQ(triage_of(scene).at("large"), row.reason);
+  }
+}
+
 TEST(PendingPods, ADrainedPodNeedsRoomOnAnotherNode) {
   ScaleUpFixture scene;
   scene.add_node({.name = "going"});
