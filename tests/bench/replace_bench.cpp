@@ -58,6 +58,7 @@ void populate(World& world, int nodes, double least_share) {
         for (int node = 10 * half; node < 10 * half + 10; ++node) {
           world.add(edited(first, [&](Pod& pod) {
             pod.uid = pod.name = fmt::format("app-{}-{}", app, node);
+            pod.phase = PodPhase::Running;
             pod.node_name = fmt::format("{}-{:02}", group.id, node);
           }));
         }

@@ -87,7 +87,7 @@ void InvariantChecker::lease_stored(Json lease, const ApiRequest& cause) {
 void InvariantChecker::changed(const FakeStore::Event& event, const StoredObjects& before, const StoredObjects& after,
                                const ApiRequest* cause) {
   moments_.push_back({plural_of(event), event.version, clock_.boot(), static_cast<int>(after.pods.size()),
-                      after.closed_nodes(), after.replicas()});
+                      after.closed_nodes(), replacing_ ? after.used_nodes() : 0, after.replicas()});
   check_lost_nodes(before, after);
   if (cause == nullptr) {
     return;
@@ -95,9 +95,11 @@ void InvariantChecker::changed(const FakeStore::Event& event, const StoredObject
   check_shrinks(before, after, *cause);
   check_placements(before, after);
   if (after.dead_nodes_ordered() > before.dead_nodes_ordered()) {
-    check_expansion(after.dead_nodes_ordered(), *cause);
+    check_expansion(after.dead_nodes_ordered(), &Moment::closed_nodes, *cause);
   } else if (after.nodes_ordered() > before.nodes_ordered()) {
-    check_expansion(after.nodes_ordered() - after.dead_nodes_ordered(), *cause);
+    // Any node that has pods may be about to be replaced.
+    check_expansion(after.nodes_ordered() - after.dead_nodes_ordered(),
+                    replacing_ ? &Moment::used_nodes : &Moment::closed_nodes, *cause);
   }
   if (after.dead_nodes_ordered() < before.dead_nodes_ordered()) {
     results_.count("raises taken back");
@@ -216,7 +218,7 @@ void InvariantChecker::check_placements(const StoredObjects& before, const Store
 
 // The node autoscaler may go by any state of the cluster that it has not been told is over. But no such state may leave
 // a whole node of those on order without a use.
-void InvariantChecker::check_expansion(int ordered, const ApiRequest& cause) {
+void InvariantChecker::check_expansion(int ordered, int Moment::* leaving, const ApiRequest& cause) {
   results_.count("expansions");
   const Outlook& outlook = outlook_of(cause);
   const auto unseen = std::ranges::find_if(moments_, [&](const Moment& each) {
@@ -228,15 +230,14 @@ void InvariantChecker::check_expansion(int ordered, const ApiRequest& cause) {
   int closed = 0;
   for (auto moment = moments_.rbegin(); moment != moments_.rend(); ++moment) {
     pods = std::max(pods, moment->pods);
-    closed = std::max(closed, moment->closed_nodes);
+    closed = std::max(closed, (*moment).*leaving);
     if (moment->at < since) {
       break;
     }
   }
-  // While a node is being replaced, there are two for its pods.
-  if (((replacing_ ? (ordered + 1) / 2 : ordered) - closed - 1) * pods_per_node >= pods) {
+  if ((ordered - closed - 1) * pods_per_node >= pods) {
     results_.fail(Check::Expansion,
-                  fmt::format("{} brings the order to {} nodes, for at most {} pods and {} nodes being drained",
+                  fmt::format("{} brings the order to {} nodes, for at most {} pods and {} nodes that may be leaving",
                               cause.client, ordered, pods, closed));
   }
 }

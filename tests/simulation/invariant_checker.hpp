@@ -47,6 +47,7 @@ class InvariantChecker {
     Instant at;
     int pods;
     int closed_nodes;
+    int used_nodes;
     int replicas;
   };
 
@@ -56,7 +57,7 @@ class InvariantChecker {
   void check_lost_nodes(const StoredObjects& before, const StoredObjects& after);
   void check_placements(const StoredObjects& before, const StoredObjects& after);
   // `ordered` is the number of nodes on order from the groups that boot, or else from the one that does not.
-  void check_expansion(int ordered, const ApiRequest& cause);
+  void check_expansion(int ordered, int Moment::* leaving, const ApiRequest& cause);
   [[nodiscard]] const Outlook& outlook_of(const ApiRequest& write) const;
 
   const Clock& clock_;

@@ -264,6 +264,13 @@ class Replacer::Pass {
         (in_pool > 0 && (in_pool + 1) * pool_nodes_per_replacement > replacement.pool_size)) {
       return Step{reason::ParallelismLimitReached, "it waits for other replacements to end"};
     }
+    // An earlier leader may have bought them for this very replacement.
+    for (const NodeGroupState& group : cluster_state_.groups) {
+      if (group.upcoming > 0 && std::ranges::count(replacement.new_nodes, group.id, &NewNodes::group) > 0) {
+        return Step{reason::WaitingForReplacement,
+                    fmt::format("it waits for the nodes that {} has on their way", group.id)};
+      }
+    }
     return std::nullopt;
   }
 

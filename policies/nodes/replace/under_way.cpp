@@ -15,6 +15,8 @@ namespace {
 
 // For a write to show in the caches.
 constexpr Duration cache_patience = 30s;
+// After this, the nodes that have not been bought yet may no longer be the right ones.
+constexpr Duration purchase_patience = 30s;
 // For the pods of one drain to become ready, so that their disruption budget allows the next.
 constexpr Duration blocker_patience = 10min;
 
@@ -102,6 +104,10 @@ std::optional<ReplacementUnderWay::Ended> ReplacementUnderWay::await_nodes(const
     if (!ready) {
       actions.increases.resize(asked_before);
       return Ended{.given_up = ready.error(), .group_at_fault = purchase.group};
+    }
+    if (purchase.unbought > 0 && inputs.scale_down.now.boot > began_ + purchase_patience) {
+      actions.increases.resize(asked_before);
+      return Ended{fmt::format("{} could not be grown within {}", purchase.group, format_duration(purchase_patience))};
     }
     all_ready = all_ready && *ready;
   }

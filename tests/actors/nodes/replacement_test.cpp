@@ -79,6 +79,13 @@ TEST_F(ReplacementDrain, APurchaseWhoseAnswerIsLostIsMadeOnce) {
   EXPECT_EQ(size("cheap"), 1);
 }
 
+TEST_F(ReplacementDrain, APurchaseThatKeepsFailingIsGivenUpBeforeItIsOutOfDate) {
+  api.inject({.verb = Match::Verb::Write, .path_has = "/cheap/scale"},
+             fault::Answer{status_response(409, "Conflict", "")});
+  start("a");
+  EXPECT_TRUE(await([this] { return has_step("dear-0", "ReplacementFailed", "could not be grown within 30s"); }, 2min));
+}
+
 TEST_F(ReplacementDrain, APurchaseThatLandsLateIsMadeOnce) {
   api.inject({.verb = Match::Verb::Write, .path_has = "/cheap/scale"}, fault::Late{3s}, 1);
   ASSERT_TRUE(await_evictions());

@@ -357,12 +357,14 @@ TEST(DeviceAccounting, RollbackRestoresEveryVerdict) {
 TEST(DeviceClaims, ThatTakeTooMuchWorkStopThemselvesAndThenOnlyTheirNamespace) {
   const std::string digits = "[0,1,2,3,4,5,6,7,8,9]";
   std::vector<ObjectPtr> objects{
-      slice({.devices = 400}), claim_template(),
-      edited(as<ResourceClaimTemplate>(claim_template()), [](Object& copy) { copy.ns = "other"; })};
+      claim_template(), edited(as<ResourceClaimTemplate>(claim_template()), [](Object& copy) { copy.ns = "other"; })};
   for (int index = 0; index < 5; ++index) {
     const std::string costly =
         selecting(fmt::format("{0}.all(x, {0}.all(y, {0}.all(z, z > -{1})))", digits, index + 1));
     objects.push_back(claim_template(gpus(1, costly), std::to_string(index)));
+  }
+  for (const int first : {0, 100, 200, 300}) {
+    objects.push_back(slice({.devices = 100, .first = first, .slices = 4}));
   }
   const Cluster cluster = dra_cluster(objects);
   const ClusterSnapshot snapshot(cluster);

@@ -363,6 +363,14 @@ TEST(Replacement, ANewLeaderAtAnyStepLeavesNothingOverAndBuysNoSecondNode) {
   }
 }
 
+TEST_F(Replacing, ANewLeaderWaitsForTheNodeThatIsStillOnItsWay) {
+  boot_time = 14min;
+  ASSERT_TRUE(await_purchase());
+  change_leader();
+  expect_nothing_left_over();
+  EXPECT_EQ(std::pair(sizes(), bought), std::pair(std::string("small:1"), 1));
+}
+
 TEST_F(Replacing, MovedPodsStayUntilOneEndsOrAPriceChanges) {
   add_group({.id = "tiny", .cores = 2, .gib = 4, .price = 0.05, .max = 0});
   ASSERT_TRUE(run_until([this] { return completed > 0; }));
