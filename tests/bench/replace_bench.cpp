@@ -11,9 +11,9 @@ namespace {
 constexpr int pods_per_node = 30;
 
 // One group for 20 nodes, of 8 to 64 cores with 2 to 8 GiB each, in three zones. Any pod may run on any of them. A
-// node's pods request `least_share` to 95% of its cpu. Each application has ten pods and a budget; one in ten keeps
-// its pods on different nodes, and one in 300 allows no disruption.
-void populate(World& world, int nodes, double least_share) {
+// node's pods request `least_share` to 95% of its cpu, and perhaps as much of its memory. Each application has ten pods
+// and a budget; one in ten keeps its pods on different nodes, and one in 300 allows no disruption.
+void populate(World& world, int nodes, double least_share, bool memory_too) {
   std::mt19937 random(1);
   const auto between = [&random](double low, double high) {
     return low + (high - low) * static_cast<double>(random() % 1000) / 1000;
@@ -48,7 +48,8 @@ void populate(World& world, int nodes, double least_share) {
                           .allowed = app % 300 == 0 ? "0" : "1"}));
         const PodPtr first = fit::test::pod(
             {.cpu = fmt::format("{}m", millicores),
-             .memory = fmt::format("{}Mi", static_cast<int>(millicores * between(1, 2))),
+             .memory = fmt::format("{}Mi", static_cast<int>(millicores * (memory_too ? gib / static_cast<double>(cores)
+                                                                                     : between(1, 2)))),
              .owner = "ReplicaSet",
              .labels = labels,
              .spec = app % 10 > 0 ? ""
@@ -68,10 +69,12 @@ void populate(World& world, int nodes, double least_share) {
 }
 
 // A new leader's survey and search, from which the report on cost and the replacements both come.
-void replacement_pass(benchmark::State& state, double least_share) {
+void replacement_pass(benchmark::State& state, double least_share, bool memory_too = false, bool near_limit = false) {
   World world;
+  world.settings.limits = {.max_nodes_total = near_limit ? static_cast<std::int32_t>(state.range(0) * 102 / 100) : 0,
+                           .cores = {}};
   world.settings.replacement.enabled = true;
-  populate(world, static_cast<int>(state.range(0)), least_share);
+  populate(world, static_cast<int>(state.range(0)), least_share, memory_too);
   ReplacementPlan plan;
   for ([[maybe_unused]] const auto iteration : state) {
     fit::ClusterSnapshot snapshot(world.cluster);
@@ -86,7 +89,12 @@ void replacement_pass(benchmark::State& state, double least_share) {
 }
 
 BENCHMARK_CAPTURE(replacement_pass, wasteful, 0.2)->Arg(1000)->Arg(10000)->Unit(benchmark::kMillisecond);
-BENCHMARK_CAPTURE(replacement_pass, full, 0.8)->Arg(1000)->Arg(10000)->Unit(benchmark::kMillisecond);
+BENCHMARK_CAPTURE(replacement_pass, cpu_full, 0.8)->Arg(1000)->Arg(10000)->Unit(benchmark::kMillisecond);
+BENCHMARK_CAPTURE(replacement_pass, full, 0.9, true)->Arg(1000)->Arg(10000)->Unit(benchmark::kMillisecond);
+BENCHMARK_CAPTURE(replacement_pass, near_node_limit, 0.8, false, true)
+    ->Arg(1000)
+    ->Arg(10000)
+    ->Unit(benchmark::kMillisecond);
 
 }  // namespace
 }  // namespace bellows::nodes::down::test

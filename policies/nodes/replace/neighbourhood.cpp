@@ -10,8 +10,6 @@
 namespace bellows::nodes::replace {
 namespace {
 
-constexpr std::int32_t max_new_nodes = 16;
-
 // A bit for each old node that goes.
 using Combination = std::uint32_t;
 
@@ -164,6 +162,9 @@ class NeighbourhoodSearch {
   }
 
   std::optional<LocalReplacement> attempt(const Proposal& proposal) {
+    if (in_.headroom != nullptr && !cost::within(proposal.mix, offers_, *in_.headroom)) {
+      return std::nullopt;
+    }
     LocalReplacement found{.new_price = proposal.mix.price};
     std::vector<fit::NodeId> nodes(in_.destinations.begin(), in_.destinations.end());
     for (std::size_t at = 0; at < in_.old_nodes.size(); ++at) {
@@ -187,7 +188,7 @@ class NeighbourhoodSearch {
       std::ranges::stable_sort(found.old_nodes, std::greater{}, largest_pod);
       used = try_drains(found.old_nodes, nodes);
     }
-    if (!used || (in_.headroom != nullptr && !cost::within(proposal.mix, offers_, *in_.headroom))) {
+    if (!used) {
       snapshot_.rollback(before);
       return std::nullopt;
     }

@@ -10,6 +10,8 @@
 // The search for the best replacement of one node, alone or with a few others.
 namespace bellows::nodes::replace {
 
+inline constexpr std::int32_t max_new_nodes = 16;
+
 struct OldNode {
   fit::NodeId id = 0;
   std::optional<std::size_t> group;
@@ -19,10 +21,11 @@ struct OldNode {
 
 // How hard to look.
 struct Effort {
-  std::size_t companions = 0;  // How many nodes besides the first are considered.
-  std::size_t combined = 0;    // How many of those are tried in every combination. The rest join in their order.
-  std::size_t tries = 0;       // How many replacements are put to a trial.
-  std::int64_t mix_steps = 0;  // For listing the mixes of one combination.
+  std::size_t companions = 0;      // How many nodes besides the first are considered.
+  std::size_t combined = 0;        // How many of those are tried in every combination. The rest join in their order.
+  std::size_t tries = 0;           // How many replacements are put to a trial.
+  std::int64_t mix_steps = 0;      // For listing the mixes of one combination.
+  std::int64_t steps_per_pod = 0;  // After this many for each pod of a pool, its least promising nodes are left out.
 };
 
 struct Neighbourhood {

@@ -22,10 +22,10 @@ constexpr std::size_t max_pods_together = 150;
 // The whole search takes time in proportion to the pods. A small cluster can afford more for each.
 Effort effort_for(std::size_t pods) {
   if (pods <= 1500) {
-    return {.companions = 11, .combined = 5, .tries = 300, .mix_steps = 2000};
+    return {.companions = 11, .combined = 5, .tries = 300, .mix_steps = 2000, .steps_per_pod = 1'000'000};
   }
-  return pods <= 6000 ? Effort{.companions = 5, .combined = 3, .tries = 60, .mix_steps = 500}
-                      : Effort{.companions = 3, .combined = 1, .tries = 16, .mix_steps = 200};
+  return pods <= 6000 ? Effort{.companions = 5, .combined = 3, .tries = 60, .mix_steps = 500, .steps_per_pod = 5000}
+                      : Effort{.companions = 3, .combined = 1, .tries = 16, .mix_steps = 200, .steps_per_pod = 700};
 }
 
 std::string_view zone_of(const Node& node) {
@@ -198,7 +198,9 @@ class ReplacementSearch {
         std::ranges::any_of(offers, [this](const cost::Offer& each) { return room_in(each.group) == 0; });
     // Nodes are replaced together only if the same thing keeps them, or nothing does.
     std::map<std::pair<std::string, std::string>, std::vector<SearchNode*>> alike;
+    std::int64_t last_step = result_.steps;
     for (SearchNode* node : pool.members) {
+      last_step += (std::ssize(node->pods) + 10) * effort_.steps_per_pod;
       if (node->open && (node->blocker ? pass == Pass::Blocked : pass == Pass::Allowed || limited)) {
         alike[node->blocker ? std::pair(node->blocker->why.reason, node->blocker->object)
                             : std::pair<std::string, std::string>()]
@@ -208,21 +210,34 @@ class ReplacementSearch {
     for (const auto& [blocker, nodes] : alike) {
       // Of equal offers, those in the node's own zone go first, so that the zones stay as they are.
       std::map<std::string_view, std::vector<cost::Offer>> by_zone;
-      for (auto first = nodes.begin(); first != nodes.end(); ++first) {
+      for (auto first = nodes.begin(); first != nodes.end() && result_.steps <= last_step; ++first) {
         if (!(*first)->open || (pass == Pass::Allowed && held_by_minimum(**first))) {
           continue;
         }
         const std::string_view zone = zone_of((*first)->surveyed->node());
         const auto [own, added] = by_zone.try_emplace(zone, offers);
         if (added) {
+          for (cost::Offer& offer : pass == Pass::Allowed ? std::span(own->second) : std::span<cost::Offer>()) {
+            offer.available = room_in(offer.group);
+          }
           std::ranges::stable_partition(
               own->second, [zone](const cost::Offer& each) { return zone_of(*each.node_template->node) == zone; });
         }
         for (const std::size_t grown : replace(companions_of({first, nodes.end()}, pass), pool, own->second, pass)) {
           for (auto& [other_zone, list] : by_zone) {
-            std::ranges::find(list, grown, &cost::Offer::group)->available = room_in(grown);
+            update_available(list, grown);
           }
         }
+      }
+    }
+  }
+
+  // The other groups have less room too once a limit of the whole cluster is near.
+  void update_available(std::vector<cost::Offer>& offers, std::size_t grown) const {
+    const bool near_limit = room_in(grown) < std::min<std::int64_t>(headroom_.in_group(grown), 4 * max_new_nodes);
+    for (cost::Offer& offer : offers) {
+      if (near_limit || offer.group == grown) {
+        offer.available = room_in(offer.group);
       }
     }
   }

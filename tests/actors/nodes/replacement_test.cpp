@@ -83,7 +83,9 @@ TEST_F(ReplacementDrain, APurchaseThatKeepsFailingIsGivenUpBeforeItIsOutOfDate) 
   api.inject({.verb = Match::Verb::Write, .path_has = "/cheap/scale"},
              fault::Answer{status_response(409, "Conflict", "")});
   start("a");
-  EXPECT_TRUE(await([this] { return has_step("dear-0", "ReplacementFailed", "could not be grown within 30s"); }, 2min));
+  simulation.advance(2min);
+  EXPECT_THAT(decisions("a", "dear-0"), testing::Contains(testing::Field(
+                                            &Decision::message, testing::HasSubstr("could not be grown within 30s"))));
 }
 
 TEST_F(ReplacementDrain, APurchaseThatLandsLateIsMadeOnce) {
