@@ -118,11 +118,12 @@ Plan make_plan(AutoscalingSource& source, const PlanOptions& asked, ActorRunner&
   return plan;
 }
 
-// The nodes cost something whoever scales them. What cannot be read for this is no fault of the plan.
-void add_cost(Plan& plan, Source& source, const PlanOptions& options, Now now) {
-  if (!plan.cost && !options.release.given("--controllers") && options.ns.empty() &&
-      options.run.watch_namespaces.empty() && !source.objects(Kind::Node).items.empty() &&
-      !source.objects(Kind::Pod).items.empty()) {
+// The nodes cost something whoever scales them. What cannot be read for this is no fault of the plan. A cluster
+// that merely has metrics gets the report without the load-aware filter, which its scheduler may well not have.
+void add_cost(Plan& plan, AutoscalingSource& source, const PlanOptions& options, Now now) {
+  if ((!plan.cost || controllers_for(source, options).contains(Controller::LoadAware)) &&
+      !options.release.given("--controllers") && options.ns.empty() && options.run.watch_namespaces.empty() &&
+      !source.objects(Kind::Node).items.empty() && !source.objects(Kind::Pod).items.empty()) {
     plan.cost = plan_nodes(source, options.run, now).cost;
   }
 }

@@ -9,8 +9,8 @@ import pytest
 from sandbox.api import EVENT, NODE, POD, REPLICA_SET
 from sandbox.cloud import PRICE_LABEL
 from sandbox.cluster_api import Group
-from sandbox.processes import run
 from sandbox.namespace import pod_spec
+from sandbox.processes import run
 from sandbox.replica import bellows_binary
 from sandbox.waiting import wait_for, wait_until_equal
 
