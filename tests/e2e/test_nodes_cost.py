@@ -141,7 +141,7 @@ def test_plan_why_the_page_and_the_metrics_give_one_report(sandbox, ns, fleet, i
 
 
 def test_why_says_what_a_report_needs(install):
-    bellows = install().start()
+    bellows = install(replicaCount=0).start()
     wait_for("a leader", bellows.leading)
     answer = subprocess.run([bellows_binary(), "why", "cost", f"--admin-url={bellows.admin.address}"],
                             capture_output=True, text=True, check=False)

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "model/reason.hpp"
+#include "policies/nodes/replace/waits.hpp"
 #include "policies/nodes/up/explain.hpp"
 
 namespace bellows::nodes {
@@ -15,22 +16,8 @@ using replace::Proposals;
 using replace::ReplacementUnderWay;
 using RoleKind = ReplacementRole::Kind;
 
-// The scheduler takes one replacement's pods to another's new nodes. Only in a large pool does that even out.
-constexpr std::int32_t pool_nodes_per_replacement = 10;
 // New nodes becoming ready start no iteration.
 constexpr Duration look_again_after = 5s;
-
-std::optional<Blocker> lack_of(const Priorities& priorities) {
-  const std::string object = fmt::format("ConfigMap {}", priority_config_map_name);
-  if (!priorities.present()) {
-    return Blocker{{reason::PriorityConfigMapMissing, object + " does not exist"}, object};
-  }
-  if (!priorities.defect().empty()) {
-    return Blocker{{reason::PriorityConfigMapInvalid, fmt::format("{} is invalid: {}", object, priorities.defect())},
-                   object};
-  }
-  return std::nullopt;
-}
 
 // Whether it takes the pods that a new node of its group would.
 bool like_new(const Node& node, const NodeGroupState& group) {
@@ -114,7 +101,7 @@ class Replacer::Pass {
     if (inputs_.dry_run || !cluster_state_.healthy) {
       replacement.stop(inputs_.dry_run ? "Bellows may no longer write" : "too many nodes are unready");
     } else if (allowance_.replacements == 0) {
-      replacement.stop(budget_reached().message);
+      replacement.stop(replace::budget_reached(allowance_).message);
     }
     const auto may_drain = [this](const std::string& group) {
       return !inputs_.scale_down_planner.pauses_removals(group, now_.boot) &&
@@ -181,7 +168,7 @@ class Replacer::Pass {
       std::ranges::move(each.destinations(), std::inserter(receiving, receiving.end()));
     }
     const bool by_priority = std::ranges::count(settings_.scale_up.expanders, "priority") > 0;
-    const std::optional<Blocker> no_priorities = by_priority ? lack_of(inputs_.priorities) : std::nullopt;
+    const std::optional<Blocker> no_priorities = by_priority ? replace::lack_of(inputs_.priorities) : std::nullopt;
     for (replace::SurveyedNode& node : nodes) {
       if (node.may_go && !node.blocker) {
         node.blocker = no_priorities;
@@ -194,6 +181,7 @@ class Replacer::Pass {
       }
     }
     std::vector<std::optional<std::int64_t>> priorities;
+    priorities.reserve(cluster_state_.groups.size());
     for (const NodeGroupState& group : cluster_state_.groups) {
       priorities.push_back(by_priority ? inputs_.priorities.of(group.id) : std::nullopt);
     }
@@ -203,75 +191,13 @@ class Replacer::Pass {
     surveyor_.reset();
   }
 
-  [[nodiscard]] Step budget_reached() const {
-    return {reason::ReplacementBudgetReached,
-            allowance_.replacements > 0
-                ? fmt::format("--replace-budget={} allows {} at a time", allowance_.budget, allowance_.replacements)
-                : fmt::format("--replace-budget={} allows none{}", allowance_.budget,
-                              allowance_.until ? " before " + format_time(*allowance_.until) : "")};
-  }
-
-  // Why the proposal has to wait for a timer: its own, one of its nodes', or the delay after another scale.
-  std::optional<Step> timer_of(const Proposals::Proposal& proposal) {
-    std::optional<Step> why;
-    Instant until = now_.boot;
-    const auto wait = [&](Instant end, const auto& step) {
-      if (end > until) {
-        until = end;
-        why = step();
-      }
-    };
-    for (const NodePtr& node : proposal.replacement.old_nodes) {
-      const NodeState* state = replace::find_node(node->name, cluster_state_);
-      if (state == nullptr || !state->group) {
-        continue;
-      }
-      const NodeGroupState& group = cluster_state_.groups[*state->group];
-      const Duration time = group.options.unneeded_time;
-      // It must have held for more than that time. A node that is only as new as its saving is told of the saving.
-      wait(proposal.since.boot + time + Duration{1}, [&] {
-        return Step{reason::SavingNotHeldLongEnough,
-                    fmt::format("that has held since {}, and it may start after {}", format_time(proposal.since.wall),
-                                format_time(proposal.since.wall + time))};
-      });
-      if (now_.wall - node->created < time) {
-        wait(now_.boot + time - (now_.wall - node->created), [&] {
-          return Step{reason::NodeTooYoung,
-                      fmt::format("{} is not replaced before {}", node->name, format_time(node->created + time))};
-        });
-      }
-      if (const std::optional<down::Hold> hold = inputs_.scale_down_planner.cool_down(group.id, now_.boot);
-          hold && !why) {
-        wait(hold->until, [&hold] { return hold->why; });
-      }
+  std::optional<Step> reason_to_wait(const Proposals::Proposal& proposal) {
+    if (const auto timer = replace::timer_of(proposal, cluster_state_, inputs_.scale_down_planner, now_)) {
+      recheck_at(std::max(timer->until, proposals_.next_update()));
+      return timer->why;
     }
-    if (why) {
-      recheck_at(std::max(until, proposals_.next_update()));
-    }
-    return why;
-  }
-
-  std::optional<Step> turn_of(const Proposals::Proposal& proposal) {
-    const Replacement& replacement = proposal.replacement;
-    const std::int64_t started = std::ssize(under_way_) + dry_runs_;
-    if (started >= allowance_.replacements) {
-      return budget_reached();
-    }
-    const auto in_pool = std::ranges::count(under_way_, replacement.pool,
-                                            [](const ReplacementUnderWay& each) { return each.replacement().pool; });
-    // More would only pay for new nodes whose pods cannot come yet.
-    if (started >= settings_.scale_down.max_drain_parallelism ||
-        (in_pool > 0 && (in_pool + 1) * pool_nodes_per_replacement > replacement.pool_size)) {
-      return Step{reason::ParallelismLimitReached, "it waits for other replacements to end"};
-    }
-    // An earlier leader may have bought them for this very replacement.
-    for (const NodeGroupState& group : cluster_state_.groups) {
-      if (group.upcoming > 0 && std::ranges::count(replacement.new_nodes, group.id, &NewNodes::group) > 0) {
-        return Step{reason::WaitingForReplacement,
-                    fmt::format("it waits for the nodes that {} has on their way", group.id)};
-      }
-    }
-    return std::nullopt;
+    return replace::turn_of(proposal.replacement, {under_way_, std::ssize(under_way_) + dry_runs_, allowance_},
+                            cluster_state_, settings_);
   }
 
   // Whether it only removes an empty node, and the ordinary scale-down may yet do that, without the budget.
@@ -346,12 +272,11 @@ class Replacer::Pass {
       return false;
     }
     if (allowance_.replacements == 0) {
-      kept_by_budget_.push_back({replacement, {budget_reached(), "--replace-budget"}});
+      kept_by_budget_.push_back({replacement, {replace::budget_reached(allowance_), "--replace-budget"}});
       return false;
     }
     const std::vector<const NodeState*> spare = take_spare_nodes(replacement);
-    std::optional<Step> why = timer_of(proposal);
-    why = why ? why : turn_of(proposal);
+    std::optional<Step> why = reason_to_wait(proposal);
     if (!why && may_start && may_act_) {
       return start(replacement, spare);
     }

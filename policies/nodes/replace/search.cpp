@@ -208,33 +208,44 @@ class ReplacementSearch {
       }
     }
     for (const auto& [blocker, nodes] : alike) {
-      // Of equal offers, those in the node's own zone go first, so that the zones stay as they are.
-      std::map<std::string_view, std::vector<cost::Offer>> by_zone;
-      for (auto first = nodes.begin(); first != nodes.end() && result_.steps <= last_step; ++first) {
-        if (!(*first)->open || (pass == Pass::Allowed && held_by_minimum(**first))) {
-          continue;
-        }
-        const std::string_view zone = zone_of((*first)->surveyed->node());
-        const auto [own, added] = by_zone.try_emplace(zone, offers);
-        if (added) {
-          for (cost::Offer& offer : pass == Pass::Allowed ? std::span(own->second) : std::span<cost::Offer>()) {
-            offer.available = room_in(offer.group);
-          }
-          std::ranges::stable_partition(
-              own->second, [zone](const cost::Offer& each) { return zone_of(*each.node_template->node) == zone; });
-        }
-        for (const std::size_t grown : replace(companions_of({first, nodes.end()}, pass), pool, own->second, pass)) {
-          for (auto& [other_zone, list] : by_zone) {
-            update_available(list, grown);
-          }
+      search_among(nodes, pool, offers, pass, last_step);
+    }
+  }
+
+  void search_among(std::span<SearchNode* const> nodes, Pool& pool, const std::vector<cost::Offer>& offers, Pass pass,
+                    std::int64_t last_step) {
+    std::map<std::string_view, std::vector<cost::Offer>> by_zone;
+    for (; !nodes.empty() && result_.steps <= last_step; nodes = nodes.subspan(1)) {
+      SearchNode& first = *nodes.front();
+      if (!first.open || (pass == Pass::Allowed && held_by_minimum(first))) {
+        continue;
+      }
+      const std::string_view zone = zone_of(first.surveyed->node());
+      if (!by_zone.contains(zone)) {
+        by_zone[zone] = offers_in(zone, offers, pass);
+      }
+      for (const std::size_t grown : replace(companions_of(nodes, pass), pool, by_zone[zone], pass)) {
+        for (auto& [other_zone, list] : by_zone) {
+          update_available(list, grown);
         }
       }
     }
   }
 
+  // Of equal offers, those in the node's own zone go first, so that the zones stay as they are.
+  [[nodiscard]] std::vector<cost::Offer> offers_in(std::string_view zone, std::vector<cost::Offer> offers,
+                                                   Pass pass) const {
+    for (cost::Offer& offer : offers) {
+      offer.available = pass == Pass::Allowed ? room_in(offer.group) : offer.available;
+    }
+    std::ranges::stable_partition(
+        offers, [zone](const cost::Offer& each) { return zone_of(*each.node_template->node) == zone; });
+    return offers;
+  }
+
   // The other groups have less room too once a limit of the whole cluster is near.
   void update_available(std::vector<cost::Offer>& offers, std::size_t grown) const {
-    const bool near_limit = room_in(grown) < std::min<std::int64_t>(headroom_.in_group(grown), 4 * max_new_nodes);
+    const bool near_limit = room_in(grown) < std::min(headroom_.in_group(grown), std::int64_t{4} * max_new_nodes);
     for (cost::Offer& offer : offers) {
       if (near_limit || offer.group == grown) {
         offer.available = room_in(offer.group);

@@ -374,7 +374,6 @@ TEST_F(Replacing, ANewLeaderWaitsForTheNodeThatIsStillOnItsWay) {
 TEST_F(Replacing, MovedPodsStayUntilOneEndsOrAPriceChanges) {
   add_group({.id = "tiny", .cores = 2, .gib = 4, .price = 0.05, .max = 0});
   ASSERT_TRUE(run_until([this] { return completed > 0; }));
-  const std::string small = group("small").instances[0].node;
   group("tiny").max = 10;
   run_for(2h);
   EXPECT_EQ(sizes(), "small:1");
