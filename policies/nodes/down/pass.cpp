@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "model/reason.hpp"
+#include "policies/nodes/down/removal.hpp"
 
 namespace bellows::nodes::down {
 namespace {
@@ -90,8 +91,11 @@ std::optional<Step> ScaleDownPass::screen(Finding& finding) {
   if (const std::optional<Hold>& refusal = finding.memory.refusal; refusal && pending(refusal->until)) {
     return refusal->why;
   }
-  finding.empty = std::ranges::none_of(inputs_.cluster.pods_on(finding.node().name),
-                                       [&](const PodPtr& pod) { return needs_new_place(*pod, now_.wall); });
+  const auto moving = std::ranges::count_if(inputs_.cluster.pods_on(finding.node().name),
+                                            [&](const PodPtr& pod) { return needs_new_place(*pod, now_.wall); });
+  const fit::Resources& room = snapshot_.allocatable(*id);
+  finding.empty = moving == 0;
+  finding.evictions_for_size = static_cast<double>(moving) / static_cast<double>(size_of(room.cpu, room.memory) + 1);
   return cool_down(group.id);
 }
 
@@ -100,7 +104,8 @@ void ScaleDownPass::find_unneeded(std::vector<Finding>& findings) {
   reset_budgets();
   // Those that were unneeded keep their claim on room. Of the others, none waits for ever behind those that fail.
   const auto order = [](const Finding& each) {
-    return std::tuple(!each.empty, unneeded_since(each), each.memory.simulated, each.utilization.share);
+    return std::tuple(!each.empty, unneeded_since(each), each.memory.simulated, each.evictions_for_size,
+                      each.utilization.share);
   };
   std::int64_t additions_left = 2 * std::int64_t{settings_.max_parallelism};
   std::int32_t failures_left = max_failed_simulations;

@@ -19,6 +19,7 @@ struct Finding {
   fit::NodeId id = 0;
   Utilization utilization;
   bool empty = false;
+  double evictions_for_size = 0;
   bool overdraws_budget = false;
   const ReplacementRole* role = nullptr;
 

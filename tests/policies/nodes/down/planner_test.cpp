@@ -115,6 +115,19 @@ TEST(ScaleDownReasons, EveryNodeThatStaysIsToldWhy) {
   }
 }
 
+TEST(ScaleDownOrder, OfTwoLikeNodesTheOneWithFewerPodsGoes) {
+  World world;
+  world.add_node({.name = "many"});
+  world.add_node({.name = "one"});
+  for (const char* name : {"a", "b", "c"}) {
+    world.add_pod({.name = name, .node = "many", .cpu = "300m"});
+  }
+  world.add_pod({.name = "large", .node = "one", .cpu = "1500m"});
+  const ScaleDownPlan plan = world.ripe_plan();
+  ASSERT_EQ(plan.removals.size(), 1);
+  EXPECT_EQ(plan.removals[0].node->name, "one");
+}
+
 TEST_F(ScaleDown, AGpuNodeHasItsOwnThresholdAndMinimum) {
   for (const char* name : {"a", "b", "c"}) {
     add_node({.name = name, .resources = "'nvidia.com/gpu':'4'", .labels = "'cluster-api/accelerator':'big'"});
