@@ -10,7 +10,7 @@ namespace bellows {
 
 enum class WriteOutcome : std::uint8_t {
   Applied,
-  Conflict,  // The object has changed or gone since it was read. Decide again on its next version.
+  Conflict,  // The object has changed or gone since it was read. Decide again.
   Refused,   // Nothing was changed.
   Unknown,   // The answer was lost. The write may have been applied, or may yet be.
 };

@@ -142,10 +142,10 @@ class StatusWriter {
     if (state_ == State::Handled) {
       state_ = State::Unwritten;
     }
-    if (error.outdated()) {
+    if (error.next_version_follows()) {
       outdated_version_ = base;
     } else {
-      if (error.kind != std::exchange(failing_, error.kind)) {
+      if (!error.outdated() && error.kind != std::exchange(failing_, error.kind)) {
         session_.record_failed_status(rules_.controller, *object_, latest().*rules_.replicas, error);
       }
       retry_ = session_.context().after(backoff_.next(), lifetime_.guard([this] { write_if_due(); }));

@@ -135,13 +135,15 @@ void PlacementWriter::refused(Member& member, WriteOutcome outcome, const ApiErr
   attempt.in_doubt = attempt.in_doubt || outcome == WriteOutcome::Unknown;
   member.unwritten = true;
   member.was_refused = true;
-  if (outcome == WriteOutcome::Conflict) {
+  if (error.next_version_follows()) {
     member.outdated_version = attempt.base->resource_version;
   } else {
     member.retry = session_.context().after(member.backoff.next(), [this, &member] {
       refresh(member);
       hooks_.wake();
     });
+  }
+  if (outcome != WriteOutcome::Conflict) {
     session_.record_failed_status(Controller::Replicas, *member.set, member.placed, error);
   }
   const bool moved_on = member.set->resource_version != attempt.base->resource_version;

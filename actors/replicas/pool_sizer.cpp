@@ -116,7 +116,7 @@ void PoolSizer::resized(const std::string& version, Decision decision, const Wri
     vacating_->in_doubt = vacating_->in_doubt || result.outcome == WriteOutcome::Unknown;
     vacating_->sent = vacating_->in_doubt ? vacating_->sent : std::nullopt;
   }
-  if (result.outcome == WriteOutcome::Conflict) {
+  if (result.answer.error().next_version_follows()) {
     outdated_version_ = version;
     return;
   }

@@ -31,6 +31,8 @@ struct ApiError {
   [[nodiscard]] bool outcome_unknown() const { return kind == Kind::Interrupted || kind == Kind::Server; }
   // The object has changed or gone since the version that a write was made on.
   [[nodiscard]] bool outdated() const { return kind == Kind::Conflict || kind == Kind::NotFound; }
+  // A 404 also comes while a resource is not served for a moment, and then no next version of the object follows.
+  [[nodiscard]] bool next_version_follows() const { return kind == Kind::Conflict; }
 
   [[nodiscard]] static ApiError from(const TransportError& error);
   // From an answer that is not 2xx, whether its body is a Status or a proxy's HTML.

@@ -87,7 +87,7 @@ void InvariantChecker::lease_stored(Json lease, const ApiRequest& cause) {
 void InvariantChecker::changed(const FakeStore::Event& event, const StoredObjects& before, const StoredObjects& after,
                                const ApiRequest* cause) {
   moments_.push_back({plural_of(event), event.version, clock_.boot(), static_cast<int>(after.pods.size()),
-                      after.closed_nodes(), replacing_ ? after.used_nodes() : 0, after.replicas()});
+                      after.closed_nodes(), static_cast<int>(after.nodes.size()), after.replicas()});
   check_lost_nodes(before, after);
   if (cause == nullptr) {
     return;
@@ -97,9 +97,9 @@ void InvariantChecker::changed(const FakeStore::Event& event, const StoredObject
   if (after.dead_nodes_ordered() > before.dead_nodes_ordered()) {
     check_expansion(after.dead_nodes_ordered(), &Moment::closed_nodes, *cause);
   } else if (after.nodes_ordered() > before.nodes_ordered()) {
-    // Any node that has pods may be about to be replaced.
+    // Any node may be about to be replaced.
     check_expansion(after.nodes_ordered() - after.dead_nodes_ordered(),
-                    replacing_ ? &Moment::used_nodes : &Moment::closed_nodes, *cause);
+                    replacing_ ? &Moment::nodes : &Moment::closed_nodes, *cause);
   }
   if (after.dead_nodes_ordered() < before.dead_nodes_ordered()) {
     results_.count("raises taken back");

@@ -47,7 +47,7 @@ class InvariantChecker {
     Instant at;
     int pods;
     int closed_nodes;
-    int used_nodes;
+    int nodes;
     int replicas;
   };
 

@@ -92,11 +92,6 @@ int StoredObjects::replicas() const {
   return sum;
 }
 
-int StoredObjects::used_nodes() const {
-  return static_cast<int>(
-      std::ranges::count_if(nodes, [this](const auto& each) { return each.second.closed || pods_on(each.first) > 0; }));
-}
-
 int StoredObjects::closed_nodes() const {
   return static_cast<int>(std::ranges::count_if(nodes, [](const auto& each) { return each.second.closed; }));
 }

@@ -53,8 +53,6 @@ struct StoredObjects {
   // How many pods the workloads ask for.
   [[nodiscard]] int replicas() const;
   [[nodiscard]] int closed_nodes() const;
-  // Those, and the nodes that have pods.
-  [[nodiscard]] int used_nodes() const;
   [[nodiscard]] int nodes_ordered() const;
   // Those of them that will never come.
   [[nodiscard]] int dead_nodes_ordered() const;

@@ -152,6 +152,17 @@ TEST_F(Replicas, AnOutsidersStatusThatCannotBeClearedHoldsNobodyUp) {
   EXPECT_EQ(shares("a"), (Shares{{0, 5}}));
 }
 
+TEST_F(Replicas, WritesThatMeetA404AreTriedAgainThoughNothingChanges) {
+  for (const char* path : {"/a/status", "/pool/status", "/scale"}) {
+    api.inject({.verb = Write, .path_has = path}, fault::Answer{status_response(404, "NotFound", "not served")}, 2);
+  }
+  add_set("a", 15);
+  run(1);
+  simulation.advance(1min);
+  EXPECT_EQ(shares("a"), (Shares{{0, 10}, {1, 5}}));
+  EXPECT_EQ(condition(shop(Kind::ReplicaPool, "pool"), "Ready").substr(0, 4), "True");
+}
+
 TEST_F(Replicas, AShrinkThatWasRefusedClosesNoPod) {
   add_set("a", 10, {{0, 10}});
   run(2);
