@@ -250,16 +250,15 @@ FlagGroup scale_down_flags(Settings& all) {
 }
 
 FlagGroup cost_flags(Settings& all) {
-  constexpr double max_price = 1e12;
   const auto add_budget = [&budgets = all.replacement.budgets](std::string_view text) {
     return parse_replacement_budget(text).map(
         [&budgets](ReplacementBudget budget) { budgets.push_back(std::move(budget)); });
   };
   return {"Prices and replacing nodes",
-          {{"--price-per-core", number(all.rates.core, 0, max_price),
+          {{"--price-per-core", number(all.rates.core, 0, nodes::max_price),
             "An hour's price of a core, in a group that has no price"},
-           {"--price-per-gib", number(all.rates.gib, 0, max_price), "The same for a GiB of memory"},
-           {"--price-per-gpu", number(all.rates.gpu, 0, max_price), "The same for a GPU or a like device"},
+           {"--price-per-gib", number(all.rates.gib, 0, nodes::max_price), "The same for a GiB of memory"},
+           {"--price-per-gpu", number(all.rates.gpu, 0, nodes::max_price), "The same for a GPU or a like device"},
            {"--replace-nodes", boolean(all.replacement.enabled), "Replace nodes with cheaper ones, or with none"},
            {"--replace-min-saving", number(all.replacement.min_saving, 0, 1),
             "The share of the old nodes' price that a replacement must save"},

@@ -59,7 +59,7 @@ std::optional<Result<double>> hourly_price_of(const MachineGroup& object) {
     return std::nullopt;
   }
   const std::string_view text = annotation(object, key);
-  if (const std::optional<double> price = parse_number<double>(text); price && *price >= 0 && *price <= 1e12) {
+  if (const std::optional<double> price = parse_number<double>(text); price && *price >= 0 && *price <= max_price) {
     return *price;
   }
   return unreadable(key, text, "a number from 0 to 1e12 such as 0.25, without a currency");

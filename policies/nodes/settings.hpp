@@ -114,6 +114,9 @@ struct DrainSettings {
   Duration deletion_delay_timeout = 2min;
 };
 
+// The highest price that an annotation, a provider or a flag may give.
+inline constexpr double max_price = 1e12;
+
 // What an hour costs in a group that has no price of its own. The defaults are near the large clouds' lists in dollars.
 struct PriceRates {
   double core = 0.032;

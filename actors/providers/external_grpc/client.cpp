@@ -251,7 +251,7 @@ void ExternalGrpcClient::read_price(const NodePtr& node, WallTime now, GroupDeta
   call<cloud::Price>(
       "PricingNodePrice", query,
       [then = std::move(done), found = std::move(known)](const GrpcResult<cloud::Price>& answer) mutable {
-        if (answer && !(answer->price() >= 0 && answer->price() <= 1e12)) {
+        if (answer && !(answer->price() >= 0 && answer->price() <= max_price)) {
           found.hourly_price = failure(fmt::format("the external gRPC provider gives a price of {}", answer->price()));
         } else if (answer) {
           // A provider that knows no price may answer with an empty message.

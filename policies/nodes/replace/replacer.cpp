@@ -200,12 +200,11 @@ class Replacer::Pass {
                             cluster_state_, settings_);
   }
 
-  // Whether it only removes an empty node, and the ordinary scale-down may yet do that, without the budget.
+  // Whether the ordinary scale-down may yet remove the proposal's empty node, which needs no budget.
   [[nodiscard]] bool left_to_scale_down(const Proposals::Proposal& proposal) const {
     const NodeState* node = replace::find_node(proposal.replacement.old_nodes.front()->name, cluster_state_);
-    return proposal.replacement.evictions == 0 && node != nullptr && node->group &&
-           (spare_.contains(node->node->name) ||
-            now_.boot <= proposal.since.boot + 2 * cluster_state_.groups[*node->group].options.unneeded_time + 1min);
+    return node != nullptr && node->group &&
+           now_.boot <= proposal.since.boot + 2 * cluster_state_.groups[*node->group].options.unneeded_time + 1min;
   }
 
   // The empty nodes that the replacement can take instead of new ones, such as those that an earlier leader bought.
